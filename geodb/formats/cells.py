@@ -1,0 +1,37 @@
+"""Text and numbers from columns of any type."""
+
+import polars as pl
+
+from geodb.errors import InputError
+
+# How databases, R, pandas and spreadsheets spell an empty cell.
+_NOTHING = ["null", "none", "na", "n/a", "#n/a", "nan", "nat", "<na>", "-", "\\n"]
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Trimmed, with null for an empty cell."""
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(
+            f"The {column.name} column holds {column.dtype}, not text.", "Name another column."
+        )
+    if column.dtype.is_float():
+        # pandas turns whole numbers into floats when one is missing.
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    text = column.cast(pl.String).str.strip_chars()
+    return blank(text, text.is_in(["", "\\N"]))
+
+
+def as_value(column: pl.Series) -> pl.Series:
+    """Like `as_text`, for a column in which a word such as NULL cannot be meant as a word."""
+    text = as_text(column)
+    return blank(text, text.str.to_lowercase().is_in(_NOTHING))
+
+
+def as_number(text: pl.Series) -> pl.Series:
+    """Null where the text is not a number. No number read here has thousands to separate."""
+    plain = text.str.replace_many([",", "−", "–"], [".", "-", "-"]).str.strip_prefix("'")
+    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def blank(column: pl.Series, where: pl.Series) -> pl.Series:
+    return pl.select(pl.when(~where.fill_null(False)).then(column)).to_series().alias(column.name)

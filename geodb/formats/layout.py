@@ -1,0 +1,37 @@
+"""The user's options for reading photos."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from geodb.errors import InputError
+
+FIELDS = ("ref", "owner", "tags", "title", "caption", "taken", "url", "lon", "lat", "accuracy")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file cannot say for itself. Whatever is left out is worked out from the file.
+
+    `columns` maps our field (one of `FIELDS`, or `point` for both coordinates in one column)
+    to the file's column; an empty name leaves the field out.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    tag_separator: str | None = None
+    day_first: bool | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            if name not in (*FIELDS, "point"):
+                raise InputError(
+                    f"A photo has no field {name!r}.", f"Use one of {', '.join(FIELDS)} or point."
+                )
+        if self.tag_separator == "":
+            raise InputError("The tag separator is empty.", "Give a character such as ; or |.")
+        try:
+            "a".encode(self.encoding)
+        except LookupError:
+            raise InputError(
+                f"There is no encoding {self.encoding!r}.", "Try cp1252, utf-16 or shift_jis."
+            ) from None

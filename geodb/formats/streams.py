@@ -1,0 +1,109 @@
+"""Files and standard input, compressed or not, as blocks of whole lines."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from geodb.errors import InputError
+from geodb.limits import MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH
+
+BLOCK_LENGTH = 4_000_000
+TOO_LONG = f"the line is longer than {MAX_LINE_LENGTH:,} characters"
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Decompressed bytes, and the stored file that they come from."""
+
+    data: io.BufferedReader
+    stored: IO[bytes]
+
+    def progress(self) -> float | None:
+        if not self.stored.seekable():
+            return None
+        size = os.fstat(self.stored.fileno()).st_size
+        return min(1.0, self.stored.tell() / size) if size else None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines that each end in a line feed; the first has the number `line`."""
+
+    text: str
+    line: int
+    progress: float | None
+
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
+
+
+@contextmanager
+def open_stream(path: Path | str) -> Iterator[Stream]:
+    """Open a file, or standard input for "-". Compression is told by content, not by name."""
+    try:
+        with ExitStack() as stack:
+            stored: Any = sys.stdin.buffer
+            if str(path) != "-":
+                stored = stack.enter_context(Path(path).open("rb"))
+            data = stored if hasattr(stored, "peek") else io.BufferedReader(stored)
+            for magic, module in _COMPRESSIONS.items():
+                if data.peek(8).startswith(magic):
+                    data = stack.enter_context(module.open(data))
+            yield Stream(data, stored)
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"The compressed data is damaged or cut short ({error}).", "Fetch the file again."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read the file: {error.strerror or error}.") from None
+
+
+def read_blocks(stream: Stream, encoding: str) -> Iterator[Block]:
+    """Decode `stream`, with every kind of line end turned into a line feed."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    text = io.TextIOWrapper(stream.data, codec)
+    line = 1
+    try:
+        while block := text.read(BLOCK_LENGTH):
+            if not block.endswith("\n"):
+                block += _end_of_line(text, line + block.count("\n"))
+            yield Block(block, line, stream.progress())
+            line += block.count("\n")
+    except UnicodeError as error:
+        raise _not_text(error, encoding) from None
+    finally:
+        # Otherwise the wrapper would close standard input.
+        if not text.closed:
+            text.detach()
+
+
+def _end_of_line(text: IO[str], line: int) -> str:
+    # A JSON document may be one line; readers of records apply the lower limit themselves.
+    rest = text.readline(MAX_DOCUMENT_LENGTH)
+    if len(rest) == MAX_DOCUMENT_LENGTH:
+        raise InputError(
+            f"Line {line} is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
+            "Write one photo to a line.",
+        )
+    return rest.removesuffix("\n") + "\n"
+
+
+def _not_text(error: UnicodeError, encoding: str) -> InputError:
+    near = ""
+    if isinstance(error, UnicodeDecodeError):
+        near = f" near {error.object[max(0, error.start - 20) : error.end + 10]!r}"
+    return InputError(
+        f"The file is not {encoding} text{near}.",
+        "Save it as UTF-8, or give its encoding: from Windows that is often cp1252 or utf-16.",
+    )

@@ -1,0 +1,117 @@
+"""Lists of tags from the ways in which a cell can hold them."""
+
+import json
+import re
+
+import polars as pl
+
+from geodb.errors import InputError
+from geodb.formats.cells import as_text, blank
+
+# Stands for a separator when cells are JSON, Python or PostgreSQL arrays.
+ARRAY = "[]"
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_ELEMENT = {
+    "{": rf"{_QUOTED}|[^,\s][^,]*",
+    # NumPy prints arrays with no commas, so a quoted element ends at its quote.
+    "[": rf"{_QUOTED}|'(?:[^'\\]|\\.)*'|[^,\s][^,]*",
+}
+_IS_ARRAY = r"(?s)^(?:\[.*\]|\{.*\})$"
+
+
+def tag_text(column: pl.Series) -> pl.Series:
+    text = as_text(column)
+    return blank(text, text.is_in(["NULL", "NA", "N/A", "#N/A", "NaN"]))
+
+
+def find_separator(text: pl.Series) -> str | None:
+    """The separator that most cells use, or None while no cell shows one."""
+    cells = text.drop_nulls()
+    if cells.is_empty():
+        return None
+    if cells.str.contains(_IS_ARRAY).sum() > len(cells) / 2:
+        return ARRAY
+    bare = cells.str.replace_all('"[^"]*"', "x")
+    uses = {mark: int(bare.str.contains(mark, literal=True).sum()) for mark in ",;|\n"}
+    # `Paris, France; night` is a list of two, so a comma wins only by being commoner.
+    best = max(";|\n,", key=uses.__getitem__)
+    if uses["|"] and best == "|" and max(uses[","], uses[";"]) > uses["|"] / 2:
+        # Both are common: the bars are inside hierarchical keywords.
+        best = max(";,", key=uses.__getitem__)
+    spaced = bare.filter(bare.str.contains(" ", literal=True))
+    if uses[best] > len(spaced) / 10:
+        return best
+    return _space_or_none(spaced, len(cells))
+
+
+def _space_or_none(spaced: pl.Series, cell_count: int) -> str | None:
+    """Tell `night paris seine` (three tags) from `Central Park` (one)."""
+    if spaced.is_empty():
+        return None
+    words = spaced.str.count_matches(r"\S+")
+    lower_case = spaced.str.to_lowercase() == spaced
+    if spaced.str.contains(" #").any() or (words >= 4).sum() > len(spaced) / 4:
+        return " "
+    if lower_case.all() and len(spaced) > cell_count / 2:
+        raise InputError(
+            f"Cannot tell whether {spaced[0][:80]!r} is one tag or several.",
+            "Give the tag separator: a space for several, or a comma for one.",
+        )
+    return None
+
+
+def split_tags(text: pl.Series, separator: str | None) -> pl.Series:
+    if separator == ARRAY:
+        return _split_arrays(text)
+    if separator == " ":
+        return _split_words(text)
+    return text.str.split(separator or ",")
+
+
+def tidy_tags(lists: pl.Series) -> pl.Series:
+    """Trimmed, without empty tags, and an empty list for none."""
+    tag = pl.element().str.strip_chars()
+    trimmed = lists.cast(pl.List(pl.String)).list.eval(pl.when(tag != "").then(tag))
+    return trimmed.list.drop_nulls().fill_null([])
+
+
+def _split_words(text: pl.Series) -> pl.Series:
+    """Flickr's way: spaces separate, and quotes keep a phrase together."""
+    words = text.str.extract_all(r'"[^"]*"|\S+')
+    return words.list.eval(pl.element().str.strip_chars('"'))
+
+
+def _split_arrays(text: pl.Series) -> pl.Series:
+    cell = pl.col(text.name)
+    inside = cell.str.slice(1).str.head(-1)
+    elements = (
+        pl.when(~cell.str.contains(_IS_ARRAY))
+        .then(cell.str.split(","))
+        .when(cell.str.starts_with("{"))
+        .then(inside.str.extract_all(_ELEMENT["{"]))
+        .otherwise(inside.str.extract_all(_ELEMENT["["]))
+    )
+    element = pl.element().str.strip_chars()
+    quoted = element.str.contains(r"""(?s)^(?:".*"|'.*')$""")
+    unquoted = (
+        pl.when(quoted)
+        .then(element.str.slice(1).str.head(-1))
+        .when(~element.is_in(["NULL", "null", "None"]))
+        .then(element)
+    )
+    lists = text.to_frame().select(elements.list.eval(unquoted)).to_series()
+    flat = lists.list.explode()
+    escaped = flat.filter(flat.str.contains("\\", literal=True)).unique()
+    if escaped.is_empty():
+        return lists
+    return lists.list.eval(pl.element().replace({tag: _unescape(tag) for tag in escaped}))
+
+
+def _unescape(tag: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        try:
+            return json.loads(f'"{escape[0]}"').encode(errors="replace").decode()
+        except ValueError:
+            return escape[0][1:]
+
+    return re.sub(r"(?:\\u[0-9a-fA-F]{4})+|\\.", character, tag)
