@@ -1,0 +1,72 @@
+"""From mass functions to what is stored for each photo, whatever the method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb import sphere
+from geodb.evidence import points, regions
+from geodb.evidence.masses import Masses
+from geodb.kernels import Array
+
+# The four regions' confidences, then the radius's.
+PROMISED = np.array([*regions.CONFIDENCES, points.RADIUS_CONFIDENCE])
+
+
+class Scored(NamedTuple):
+    """Mass functions, the shape of each focal area, and each photo's point as a unit vector."""
+
+    masses: Masses
+    shapes: Array
+    points: Array
+
+
+class Estimates(NamedTuple):
+    """Only the values of `placed` photos mean anything.
+
+    Photo i's region at confidence k is `twkb[bounds[4 * i + k]:bounds[4 * i + k + 1]]`.
+    """
+
+    placed: Array
+    lon: Array
+    lat: Array
+    radius_m: Array
+    twkb: Array
+    bounds: Array
+
+
+def summarise(scored: Scored, enough: Array) -> Estimates:
+    """`enough` is the mass that keeps each promise, from `calibrate`."""
+    masses, shapes, centres = scored
+    return Estimates(
+        masses.placed,
+        *sphere.to_degrees(centres),
+        points.radius_m(masses, shapes, centres, enough[-1]),
+        *regions.nested(masses, shapes, enough[:-1]),
+    )
+
+
+def shortfalls(scored: Scored, lon: Array, lat: Array) -> Array:
+    """For each placed photo, the mass at which its region, and its radius, hold the truth."""
+    masses, shapes, centres = scored
+    region = regions.mass_before_truth(masses, shapes, lon, lat)
+    radius = points.mass_before_truth(masses, shapes, centres, sphere.to_vectors(lon, lat))
+    return np.stack([region, radius], axis=1)[masses.placed]
+
+
+def calibrate(shortfall: Array, caution: float = 0.0) -> Array:
+    """Split conformal prediction: the mass that held the truth for each promised share of photos.
+
+    `caution` aims that many standard errors higher. With too few photos to tell, a region holds
+    its nominal mass, or more if any photo needed more.
+    """
+    count = len(shortfall)
+    if not count:
+        return PROMISED.copy()
+    aim = PROMISED + caution * np.sqrt(PROMISED * (1 - PROMISED) / count)
+    rank = np.ceil(aim * (count + 1)).astype(int)
+    column = [0] * len(regions.CONFIDENCES) + [1]
+    enough = np.sort(shortfall, axis=0)[np.minimum(rank, count) - 1, column]
+    enough = np.minimum(np.where(rank > count, np.maximum(enough, PROMISED), enough), 2.0)
+    enough[:-1] = np.maximum.accumulate(enough[:-1])
+    return enough

@@ -1,0 +1,1 @@
+"""The world's place names: towns and neighbourhoods, states, regions and countries."""

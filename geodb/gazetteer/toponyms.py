@@ -1,0 +1,102 @@
+"""The gazetteer as arrays, and the areas that stand for its toponyms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb import hulls, lexicon, sphere
+from geodb.kernels import Array, offsets, run_of
+from geodb.terms import Vocabulary
+
+KINDS = ("country", "region", "state", "town")
+COUNTRY, REGION, STATE, TOWN = range(4)
+
+# A town is four discs, of these multiples of its radius: centre, town, outskirts and district.
+# `geodb.toponym_area` draws the same discs in SQL.
+DISCS = np.array([0.7, 2.0, 6.0, 24.0])
+DISC_SAMPLE = sphere.sunflower(16)
+
+TOPONYM = np.dtype(
+    [
+        ("kind", "i1"),
+        ("within", "<i4", 3),  # its country, region and state, or -1
+        ("population", "<f4"),
+        ("lon", "<f8"),
+        ("lat", "<f8"),
+        ("radius_m", "<f4"),
+        ("land", "<i8"),  # one bit for each sample point of each disc: is it in the country?
+    ]
+)
+
+
+class Toponyms(NamedTuple):
+    """What the database holds. Territories come first, and only they have shapes and samples.
+
+    Toponym i is called `names[name_starts[i]:name_starts[i + 1]]`, by its own name first.
+    `zipf` says how common each of `words` is in running text.
+    """
+
+    rows: Array
+    labels: Vocabulary
+    names: Vocabulary
+    name_starts: Array
+    shapes: Array
+    samples: Array
+    words: Vocabulary
+    zipf: Array
+
+
+class Gazetteer(NamedTuple):
+    """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first."""
+
+    rows: Array
+    shapes: Array
+    vectors: Array
+    slots: Array
+    starts: Array
+    bearers: Array
+    own_name: Array
+    zipf: Array
+
+
+def index(toponyms: Toponyms) -> Gazetteer:
+    rows, bearer = toponyms.rows, run_of(toponyms.name_starts)
+    hashes, name = np.unique(toponyms.names.hashes(), return_inverse=True)
+    own_name = np.arange(len(name)) == toponyms.name_starts[bearer]
+    order = np.lexsort((-rows["population"][bearer] * np.where(own_name, 5, 1), name))
+    slots = lexicon.build(hashes)
+    zipf = np.zeros(len(hashes), np.float32)
+    zipf[lexicon.find(slots, toponyms.words.hashes())] = toponyms.zipf
+    vectors = sphere.to_vectors(rows["lon"], rows["lat"]).astype(np.float32)
+    starts = offsets(np.bincount(name)).astype(np.int32)
+    return Gazetteer(
+        rows, toponyms.shapes, vectors, slots, starts, bearer[order], own_name[order], zipf
+    )
+
+
+def town_radius_m(population: Array) -> Array:
+    """600 m for a village, 4 km for a city of half a million, 10 km for one of ten million."""
+    return 1000 * (np.maximum(population, 1000) / 5000) ** 0.3
+
+
+def decode(area: Array) -> tuple[Array, Array]:
+    """The toponym and the disc that each negative area id stands for."""
+    return np.divmod(-1 - area, len(DISCS))
+
+
+def shapes_of(gazetteer: Gazetteer, area: Array) -> Array:
+    toponym, disc = decode(area)
+    rows, each = gazetteer.rows[toponym], np.arange(len(area))
+    radius_m = rows["radius_m"] * DISCS[disc]
+    shapes = hulls.around(rows["lon"], rows["lat"], each, each + 1, radius_m)
+    shapes["centre"] = gazetteer.vectors[toponym]
+    shapes["scatter"] = (radius_m / sphere.RADIUS_M) ** 2 / 2
+    territory = np.flatnonzero(rows["kind"] != TOWN)
+    shapes[territory] = gazetteer.shapes[toponym[territory]]
+    return shapes
+
+
+def disc_points(rows: Array, disc: Array | int) -> tuple[Array, Array]:
+    """Longitudes and latitudes of the sample of one disc of each town, on land or not."""
+    east, north = DISC_SAMPLE.T[:, None, :] * (rows["radius_m"] * DISCS[disc])[:, None]
+    return sphere.displace(rows["lon"][:, None], rows["lat"][:, None], east, north)

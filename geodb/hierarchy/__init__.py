@@ -1,0 +1,1 @@
+"""Ways to divide the Earth into nested areas."""

@@ -1,0 +1,150 @@
+"""The hierarchy that every method's mass functions live on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb import hulls, sphere
+from geodb.kernels import Array, inline, kernel
+
+EARTH = 0
+SAMPLE_SIZE = 32
+
+
+class Hierarchy(NamedTuple):
+    """Areas numbered depth-first from the whole Earth, so area a's subtree is a..last[a].
+
+    `level` counts down from the Earth at 0, and `weight` is how many voices were heard in the area.
+    `shapes` holds footprints (see `hulls.SHAPE`), and `samples` holds equally likely points
+    (longitude, latitude) that show where in its footprint an area's photos fall.
+    """
+
+    parent: Array
+    last: Array
+    level: Array
+    weight: Array
+    shapes: Array
+    samples: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.parent)
+
+    @property
+    def is_leaf(self) -> Array:
+        return self.last == np.arange(self.size)
+
+
+class Nesting(NamedTuple):
+    """Areas in depth-first order over sorted photos: area a holds photos begin[a]..end[a] - 1.
+
+    An area's footprint reaches `margin_m` beyond its photos, and its sample points stray up to
+    `blur_m` from them. Both stand for the photos that training did not see.
+    """
+
+    parent: Array
+    begin: Array
+    end: Array
+    margin_m: Array
+    blur_m: Array
+
+
+def measure(nesting: Nesting, lon: Array, lat: Array, weight: Array) -> Hierarchy:
+    """Give each area its footprint, centre and sample. Area 0 becomes the whole Earth."""
+    parent, begin, end, margin_m, blur_m = nesting
+    shapes = hulls.around(lon, lat, begin, end, np.maximum(margin_m, blur_m) + _SLACK_M)
+    cumulative = np.concatenate(([0], np.cumsum(weight, dtype=float)))
+    total = cumulative[end] - cumulative[begin]
+    steps = (np.arange(SAMPLE_SIZE) + 0.5) / SAMPLE_SIZE
+    drawn = np.searchsorted(cumulative, cumulative[begin, None] + total[:, None] * steps) - 1
+    drawn = np.clip(drawn, begin[:, None], end[:, None] - 1)
+    # A stride coprime to the sample's size gives each photo near and far displacements alike.
+    east, north = sphere.sunflower(SAMPLE_SIZE)[np.arange(SAMPLE_SIZE) * 13 % SAMPLE_SIZE].T
+    moved = sphere.displace(lon[drawn], lat[drawn], east * blur_m[:, None], north * blur_m[:, None])
+    samples = np.stack(moved, axis=-1).astype(np.float32)
+    set_centres(shapes, samples)
+    shapes[EARTH], samples[EARTH] = earth().shapes[0], earth().samples[0]
+    last, level = _extents(parent)
+    return Hierarchy(parent, last, level, total.astype(np.float32), shapes, samples)
+
+
+def set_centres(shapes: Array, samples: Array) -> None:
+    """Centre each shape where its sample is densest, and record the scatter around there."""
+    vectors = sphere.to_vectors(samples[..., 0], samples[..., 1])
+    shapes["centre"], shapes["scatter"] = _medians(vectors)
+
+
+def earth() -> Hierarchy:
+    """The hierarchy of a model that has seen nothing."""
+    step = np.arange(SAMPLE_SIZE)
+    lon = (step * 180 * (3 - np.sqrt(5))) % 360 - 180
+    lat = np.degrees(np.arcsin((2 * step + 1) / SAMPLE_SIZE - 1))
+    shapes = hulls.around(lon, lat, np.array([0]), np.array([SAMPLE_SIZE]), np.array([3e7]))
+    shapes["centre"], shapes["scatter"] = (1, 0, 0), 2
+    samples = np.stack([lon, lat], axis=-1)[None].astype(np.float32)
+    zero = np.zeros(1, np.int32)
+    return Hierarchy(
+        zero - 1, zero, zero.astype(np.int16), np.zeros(1, np.float32), shapes, samples
+    )
+
+
+def graft(trunk: Hierarchy, parent: Array, shapes: Array, samples: Array) -> Hierarchy:
+    """Add areas that hold no training photo. `parent` counts within them, and -1 is the Earth."""
+    parents = np.concatenate([trunk.parent, np.where(parent < 0, EARTH, parent + trunk.size)])
+    parents = parents.astype(np.int32)
+    last, level = _extents(parents)
+    return Hierarchy(
+        parents,
+        last,
+        level,
+        np.concatenate([trunk.weight, np.zeros(len(parent), np.float32)]),
+        np.concatenate([trunk.shapes, shapes]),
+        np.concatenate([trunk.samples, samples]),
+    )
+
+
+@inline
+def common_ancestor(parent: Array, last: Array, a: int, b: int) -> int:
+    while not a <= b <= last[a]:
+        a = parent[a]
+    return a
+
+
+# Samples are single-precision, which must not carry one out of its footprint.
+_SLACK_M = 3.0
+
+
+@kernel
+def _extents(parent: Array) -> tuple[Array, Array]:
+    last = np.arange(len(parent)).astype(np.int32)
+    level = np.zeros(len(parent), np.int16)
+    for area in range(len(parent) - 1, 0, -1):
+        last[parent[area]] = max(last[parent[area]], last[area])
+    for area in range(1, len(parent)):
+        level[area] = level[parent[area]] + 1
+    return last, level
+
+
+@kernel
+def _medians(vectors: Array) -> tuple[Array, Array]:
+    """Weiszfeld's geometric median of each sample, and the mean squared chord from it."""
+    centres, scatter = np.empty((len(vectors), 3)), np.empty(len(vectors))
+    for i in range(len(vectors)):
+        x = y = z = 0.0
+        for _ in range(6):
+            sx = sy = sz = squares = 0.0
+            for j in range(vectors.shape[1]):
+                px, py, pz = vectors[i, j, 0], vectors[i, j, 1], vectors[i, j, 2]
+                square = (px - x) ** 2 + (py - y) ** 2 + (pz - z) ** 2
+                pull = 1 / np.sqrt(square + 1e-11)
+                sx, sy, sz, squares = (
+                    sx + pull * px,
+                    sy + pull * py,
+                    sz + pull * pz,
+                    squares + square,
+                )
+            length = max(np.sqrt(sx * sx + sy * sy + sz * sz), 1e-300)
+            x, y, z = sx / length, sy / length, sz / length
+        centres[i, 0], centres[i, 1], centres[i, 2] = x, y, z
+        scatter[i] = squares / vectors.shape[1]
+    return centres, scatter

@@ -1,0 +1,59 @@
+"""How array loops are compiled, and the array idioms that they all share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Reordering sums lets loops vectorise. Infinities and NaN keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile once to disk. Kernels release the GIL, so threads use every core."""
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """A step of a kernel, too small to pay for a call."""
+    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def offsets(lengths: Array | list[int]) -> Array:
+    """Where each run starts when runs of these lengths are laid end to end, then the total."""
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def run_of(starts: Array) -> Array:
+    """For each element, the number of the run that holds it."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def take_runs(starts: Array, chosen: Array) -> tuple[Array, Array]:
+    """The offsets of the chosen runs laid end to end, and the index of each of their elements."""
+    lengths = starts[1:][chosen] - starts[:-1][chosen]
+    new = offsets(lengths)
+    return new, np.arange(new[-1]) + np.repeat(starts[:-1][chosen] - new[:-1], lengths)
+
+
+def split_bytes(buffer: Array, starts: Array) -> list[bytes]:
+    """The bytes of each run of an array's rows."""
+    data = buffer.tobytes()
+    bounds = (starts * (len(data) // max(len(buffer), 1))).tolist()
+    return [data[a:b] for a, b in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
+
+
+@inline
+def sort_small(order: Array, key: Array, count: int) -> None:
+    """Put 0..count-1 into `order` by rising key. Insertion beats quicksort on a few dozen."""
+    for i in range(count):
+        j = i
+        while j > 0 and key[order[j - 1]] > key[i]:
+            order[j] = order[j - 1]
+            j -= 1
+        order[j] = i
