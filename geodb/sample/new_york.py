@@ -1,5 +1,7 @@
 """New York's sites: real neighbourhoods and landmarks, on land."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 import shapely
@@ -52,7 +54,7 @@ def new_york_sites(
         [_corners(hoods, boroughs, rng), _with_borough(landmarks, boroughs)], how="diagonal_relaxed"
     )
     count = len(sites)
-    names = [
+    names: list[Iterable[str | None]] = [
         ["USA"] * count,
         rng.choice(["New York", "NYC", "New York City"], count, p=[0.5, 0.35, 0.15]),
         sites["borough"],
