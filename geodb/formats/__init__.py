@@ -11,12 +11,30 @@ from geodb.formats.layout import FIELDS, Layout
 if TYPE_CHECKING:
     from geodb.formats.batch import Batch
     from geodb.formats.photos import read_photos
+    from geodb.formats.places import read_places, read_region
+    from geodb.formats.results import write_results
+    from geodb.formats.sidecars import SidecarReport, write_sidecars
 
-__all__ = ["FIELDS", "Batch", "Layout", "read_photos"]
+__all__ = [
+    "FIELDS",
+    "Batch",
+    "Layout",
+    "SidecarReport",
+    "read_photos",
+    "read_places",
+    "read_region",
+    "write_results",
+    "write_sidecars",
+]
 
 _MODULES = {
     "Batch": "batch",
+    "SidecarReport": "sidecars",
     "read_photos": "photos",
+    "read_places": "places",
+    "read_region": "places",
+    "write_results": "results",
+    "write_sidecars": "sidecars",
 }
 
 

@@ -8,8 +8,8 @@ from geodb.formats.layout import Layout
 
 # In order of preference, and spelt as `_fold` leaves them.
 _USUAL_NAMES = {
-    "ref": "ref id photoid imageid mediaid postid postguid guid uuid occurrenceid identifier"
-    " sourcefile filepath path filename file",
+    "ref": "ref catalognumber id photoid imageid mediaid postid postguid guid uuid occurrenceid"
+    " identifier sourcefile filepath path filename file",
     "owner": "owner ownerid userid userguid uid nsid usernsid user username ownername"
     " photographer author creator artist recordedby hostid",
     "tags": "tags usertags keywords hashtags taglist tag keyword subject subjects labels",
@@ -17,11 +17,14 @@ _USUAL_NAMES = {
     "caption": "caption description postbody captionabstract imagedescription desc text",
     "taken": "taken datetaken takenat takendate takenon datetimeoriginal capturedate capturedat"
     " postcreatedate eventdate datecreated createdate date datetime timestamp",
-    "url": "url photourl imageurl pageurl photopage posturl link urlm urls urlz urll urlo",
+    "url": "url photourl imageurl pageurl photopage posturl link urlm urls urlz urll urlo"
+    " associatedmedia",
     "lon": "lon longitude lng long decimallongitude gpslongitude geolon geolng gpslon londd",
     "lat": "lat latitude decimallatitude gpslatitude geolat gpslat latdd",
     "accuracy": "accuracy geoaccuracy flickraccuracy",
     "point": "geometry geom thegeom wkt coordinates coords latlon latlng latlong gpsposition",
+    # In our own exports, it tells estimates from known locations.
+    "located": "located",
 }
 _KNOWN = frozenset(" ".join(_USUAL_NAMES.values()).split())
 _WORDS = ("tags", "title", "caption")
@@ -31,6 +34,13 @@ def recognised(names: Sequence[str], layout: Layout) -> int:
     """How many of `names` look like column names, which tells a header from other rows."""
     chosen = {_fold(name) for name in layout.columns.values() if name}
     return len({_fold(name) for name in names} & (_KNOWN | chosen))
+
+
+def has_words(names: Sequence[str], layout: Layout) -> bool:
+    """Whether a table has a column of tags, titles or captions."""
+    wanted = {_fold(layout.columns[field]) for field in _WORDS if layout.columns.get(field)}
+    usual = {name for field in _WORDS for name in _USUAL_NAMES[field].split()}
+    return not (wanted or usual).isdisjoint(map(_fold, names))
 
 
 def match_columns(names: Sequence[str], layout: Layout) -> dict[str, int]:

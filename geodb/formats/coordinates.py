@@ -43,7 +43,7 @@ def is_placeholder(lon: pl.Series, lat: pl.Series) -> pl.Series:
 
 
 def split_points(points: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Longitude and latitude, as text, from WKB, WKT or `latitude, longitude`.
+    """Longitude and latitude, as text, from WKB, WKT, GeoJSON or `latitude, longitude`.
 
     What is not a point is returned as its own longitude and latitude, to be refused as a number.
     """
@@ -55,9 +55,13 @@ def split_points(points: pl.Series) -> tuple[pl.Series, pl.Series]:
     shapes = np.empty(len(text), dtype=object)
     shapes[is_hex] = shapely.from_wkb(values[is_hex], on_invalid="ignore")
     shapes[~is_hex] = shapely.from_wkt(values[~is_hex], on_invalid="ignore")
+    is_json = text.str.starts_with("{").fill_null(False).to_numpy()
+    shapes[is_json] = shapely.from_geojson(values[is_json], on_invalid="ignore")
+    single = shapely.get_num_geometries(shapes) == 1
+    shapes[single] = shapely.get_geometry(shapes[single], 0)
     empty = pl.Series(shapely.is_empty(shapes))
     shapes[empty.to_numpy()] = None
-    pair = text.str.extract_groups(r"^\(?([^,;()\[]+)[,;]([^,;()]+)\)?$").struct.unnest()
+    pair = text.str.extract_groups(r"^\(?([^,;()\[{]+)[,;]([^,;()]+)\)?$").struct.unnest()
 
     def axis(values: np.ndarray, written: pl.Series) -> pl.Series:
         number = pl.Series(values).fill_nan(None).cast(pl.String)

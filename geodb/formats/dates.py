@@ -71,6 +71,8 @@ def _parse_any(text: pl.Series, day_first: bool | None) -> pl.Series:
     text = text.str.replace_all(r"\s+", " ").str.strip_prefix("'")
     days = text.str.replace(_CLOCK, "").str.to_lowercase()
     days = days.str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+    # Flickr writes a month or a day that is not known as 00.
+    days = days.str.replace(r"^(\d{4})(?:[-:]00[-:]\d\d|([-:]\d\d)[-:]00)$", "${1}${2}")
     midnight = pl.Series([None] * len(text), dtype=pl.Datetime("us"))
     for spelling in (*_SPELLINGS, _DAY_FIRST if day_first else _MONTH_FIRST):
         if days.str.contains(spelling).any():

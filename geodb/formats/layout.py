@@ -20,6 +20,8 @@ class Layout:
     tag_separator: str | None = None
     day_first: bool | None = None
     encoding: str = "utf-8"
+    # The table or layer, in a file that has several.
+    table: str | None = None
 
     def __post_init__(self) -> None:
         for name in self.columns:

@@ -1,28 +1,131 @@
 """Photos from any source: picks the reader by content, and checks what it finds."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from geodb.errors import InputError
-from geodb.formats.batch import Batch, Chunk
+from geodb.formats import documents, folders, yfcc
+from geodb.formats.batch import BATCH_ROWS, Batch, Chunk
 from geodb.formats.delimited import read_delimited
+from geodb.formats.flickr import EXPORTED_PHOTO
 from geodb.formats.layout import Layout
-from geodb.formats.rows import to_batches
-from geodb.formats.streams import open_stream, read_blocks
+from geodb.formats.records import read_records
+from geodb.formats.rows import check_rows
+from geodb.formats.sanity import refuse_mostly_bad
+from geodb.formats.streams import Stream, as_file, open_stream, os_errors, read_blocks
 
 _NO_OPTIONS = Layout()
+_BATCH_BYTES = 32 * 2**20
+_FEATURES = re.compile(rb'\A[^{]{0,20}\{.*?(?:"FeatureCollection"|"features"\s*:\s*\[\s*\{)', re.S)
+_GDAL_SUFFIXES = {".fgb", ".gml", ".gpkg", ".kml", ".kmz", ".ods", ".shp", ".xlsx"}
 
 
 def read_photos(source: Path | str | Any, layout: Layout = _NO_OPTIONS) -> Iterator[Batch]:
-    """Stream a file, a folder, standard input ("-") or a Polars or pandas data frame."""
-    yield from to_batches(_chunks(source, layout), layout)
+    """Stream a file, a folder, standard input ("-") or a Polars or pandas data frame.
+
+    `InputError` can come after some batches, so keep nothing until the last has been read.
+    """
+    with os_errors():
+        yield from refuse_mostly_bad(_evened(check_rows(_chunks(source, layout), layout)))
 
 
-def _chunks(path: Path | str, layout: Layout) -> Iterator[Chunk]:
-    with open_stream(path) as stream:
-        blocks = read_blocks(stream, layout.encoding)
-        first = next(blocks, None)
-        if first is None:
-            raise InputError("The file is empty.")
-        yield from read_delimited(first, blocks, layout)
+def _chunks(source: Any, layout: Layout) -> Iterator[Chunk]:
+    if not isinstance(source, str | os.PathLike):
+        from geodb.formats.tables import read_frame
+
+        yield from read_frame(source, layout)
+    elif str(source) != "-" and (Path(source).is_dir() or folders.list_photos([Path(source)])):
+        yield from _folder_chunks(Path(source), layout)
+    else:
+        with open_stream(source) as stream:
+            yield from _file_chunks(stream, Path(source), layout)
+
+
+def _folder_chunks(path: Path, layout: Layout) -> Iterator[Chunk]:
+    path.stat()
+    folder, files = (path, folders.list_files(path)) if path.is_dir() else (path.parent, [path])
+    photos = folders.list_photos(files)
+    exported = [file for file in files if EXPORTED_PHOTO.search(file.name)]
+    if not exported and not photos:
+        exported = [file for file in files if file.suffix == ".zip"]
+        exported = [file for file in exported if documents.exported_photos(file)]
+    if exported:
+        return read_records(documents.export_records(exported), layout)
+    if not photos:
+        raise InputError(
+            "The folder has no photos, XMP sidecars or Flickr export.",
+            "To read tables in it, name the files.",
+        )
+    return read_records(folders.photo_records(folder, photos), layout)
+
+
+def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
+    head = stream.data.peek(4096)[:4096]
+    if not (
+        head.startswith((b"PAR1", b"SQLite format 3\0", b"PK\3\4"))
+        or _FEATURES.match(head)
+        or path.suffix.lower() in _GDAL_SUFFIXES
+    ):
+        yield from _text_chunks(stream, layout)
+        return
+    # Imported late, because Arrow and GDAL take longer to load than a small CSV file does.
+    from geodb.formats import tables
+
+    with as_file(stream, path) as file:
+        if head.startswith(b"PAR1"):
+            yield from tables.read_parquet(file, layout)
+        elif head.startswith(b"SQLite") and not head[68:].startswith(b"GP"):
+            yield from tables.read_sqlite(file, layout)
+        elif head.startswith(b"PK") and path.suffix.lower() not in _GDAL_SUFFIXES:
+            if not documents.exported_photos(file):
+                raise InputError(
+                    "The zip file has no photo_ID.json files of a Flickr export.", "Unzip it first."
+                )
+            yield from read_records(documents.export_records([file]), layout)
+        else:
+            yield from tables.read_vector(file, layout)
+
+
+def _text_chunks(stream: Stream, layout: Layout) -> Iterator[Chunk]:
+    blocks = read_blocks(stream, layout.encoding)
+    first = next(blocks, None)
+    if first is None or first.text.isspace():
+        raise InputError("The file is empty.")
+    if documents.is_json(first):
+        return read_records(documents.json_records(first, blocks), layout)
+    if width := yfcc.yfcc_width(first):
+        return yfcc.read_yfcc(chain([first], blocks), width)
+    return read_delimited(first, blocks, layout)
+
+
+def _evened(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join small batches and cut large ones, to between one and two times `BATCH_ROWS`."""
+    held: list[Batch] = []
+    for batch in batches:
+        if held and batch.fields != held[0].fields:
+            yield from _joined(held)
+            held = []
+        held.append(batch)
+        frames = [frame for part in held for frame in (part.photos, part.rejects)]
+        size = sum(frame.estimated_size() for frame in frames)
+        if sum(map(len, frames)) >= BATCH_ROWS or size >= _BATCH_BYTES:
+            yield from _joined(held)
+            held = []
+    if held:
+        yield from _joined(held)
+
+
+def _joined(batches: list[Batch]) -> Iterator[Batch]:
+    photos = pl.concat([batch.photos for batch in batches], rechunk=True)
+    rejects = pl.concat(batch.rejects for batch in batches)
+    rows = max(1, photos.height)
+    size = -(-rows // max(1, rows // BATCH_ROWS))
+    for start in range(0, rows, size):
+        yield Batch(photos.slice(start, size), rejects, batches[0].fields, batches[-1].progress)
+        rejects = rejects.clear()

@@ -7,14 +7,17 @@ from dataclasses import replace
 import polars as pl
 
 from geodb import limits
-from geodb.formats.batch import BATCH_ROWS, PHOTO_SCHEMA, REJECT_SCHEMA, Batch, Chunk
+from geodb.formats.batch import PHOTO_SCHEMA, REJECT_SCHEMA, Batch, Chunk
 from geodb.formats.cells import as_number, as_text, as_value, blank
 from geodb.formats.coordinates import is_placeholder, parse_degrees, split_points
 from geodb.formats.dates import date_text, find_day_first, parse_dates
 from geodb.formats.layout import FIELDS, Layout
 from geodb.formats.refs import ContentRefs
+from geodb.formats.sanity import refuse_swapped
 from geodb.formats.tags import find_separator, split_tags, tag_text, tidy_tags
 
+# Flickr's accuracy, where 0 is none.
+_LEVELS = [float(level) for level in range(17)]
 _TEXTS = ("ref", "owner", "title", "caption", "url")
 _CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
     "owner": as_value,
@@ -26,29 +29,35 @@ _CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
 }
 
 
-def to_batches(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
+def check_rows(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
     refs = ContentRefs()
+    # Someone who names both columns has said which is which.
+    by_towns = not layout.columns.keys() >= {"lon", "lat"}
     for chunk in chunks:
         cells = _with_axes(chunk.cells)
-        fields = frozenset(cells.columns) - {"line"}
+        fields = frozenset(cells.columns).intersection(FIELDS)
         cells = _clean(cells)
         layout = _settle(layout, cells)
+        if layout.columns.get("accuracy") == "":
+            fields -= {"accuracy"}
+            cells = cells.with_columns(accuracy=pl.lit(None, pl.String))
         photos = _convert(cells, layout)
+        refuse_swapped(photos["lon"], photos["lat"], by_towns)
+        by_towns = by_towns and not photos["lon"].count()
         reasons = _reasons(cells, photos)
         rejects = _rejects(chunk, cells["line"], reasons)
-        photos = _name(photos.filter(reasons.is_null()), refs)
-        # Equal parts, since a block of short lines can hold a great many.
-        size = max(1, -(-photos.height // max(1, round(photos.height / BATCH_ROWS))))
-        for start in range(0, max(1, photos.height), size):
-            yield Batch(photos.slice(start, size), rejects, fields, chunk.progress)
-            rejects = rejects.clear()
+        yield Batch(_name(photos.filter(reasons.is_null()), refs), rejects, fields, chunk.progress)
 
 
 def _with_axes(cells: pl.DataFrame) -> pl.DataFrame:
-    if "point" not in cells.columns:
-        return cells
-    lon, lat = split_points(cells["point"])
-    return cells.drop("point").with_columns(lon=lon, lat=lat)
+    """`cells` with the known locations as `lon` and `lat`."""
+    if "point" in cells.columns:
+        lon, lat = split_points(cells["point"])
+        cells = cells.drop("point").with_columns(lon=lon, lat=lat)
+    if "located" in cells.columns and "lon" in cells.columns:
+        estimated = as_text(cells["located"]).str.to_lowercase() == "estimated"
+        cells = cells.with_columns(blank(cells["lon"], estimated), blank(cells["lat"], estimated))
+    return cells
 
 
 def _clean(cells: pl.DataFrame) -> pl.DataFrame:
@@ -67,6 +76,12 @@ def _settle(layout: Layout, cells: pl.DataFrame) -> Layout:
         layout = replace(layout, tag_separator=find_separator(cells["tags"]))
     if layout.day_first is None:
         layout = replace(layout, day_first=find_day_first(cells["taken"]))
+    if "accuracy" not in layout.columns and cells["accuracy"].count():
+        # A column of that name may as well hold metres, or words.
+        others = cells["accuracy"].count() - as_number(cells["accuracy"]).is_in(_LEVELS).sum()
+        are_levels = others <= max(1, cells["accuracy"].count() / 20)
+        columns = {**layout.columns, "accuracy": "accuracy" if are_levels else ""}
+        layout = replace(layout, columns=columns)
     return layout
 
 
@@ -103,7 +118,7 @@ def _reasons(cells: pl.DataFrame, photos: pl.DataFrame) -> pl.Series:
         "the latitude is outside -90 to 90": lat.abs() > 90,
         "the longitude is outside -180 to 180": lon.abs() > 180,
         "the accuracy is not a Flickr level from 1 to 16": unread("accuracy")
-        | ~pl.col("accuracy").is_in([float(level) for level in range(17)]),
+        | ~pl.col("accuracy").is_in(_LEVELS),
         "the date cannot be read": unread("taken"),
         "a spreadsheet has rounded the id": pl.col("ref").str.contains(r"^\d[.,]\d+E\+\d+$"),
         f"more than {limits.MAX_TAGS:,} tags": tags.list.len() > limits.MAX_TAGS,

@@ -6,7 +6,9 @@ import gzip
 import io
 import lzma
 import os
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -30,10 +32,10 @@ class Stream:
     stored: IO[bytes]
 
     def progress(self) -> float | None:
-        if not self.stored.seekable():
+        try:
+            return min(1.0, self.stored.tell() / os.fstat(self.stored.fileno()).st_size)
+        except (OSError, ZeroDivisionError):
             return None
-        size = os.fstat(self.stored.fileno()).st_size
-        return min(1.0, self.stored.tell() / size) if size else None
 
 
 @dataclass(frozen=True)
@@ -51,22 +53,45 @@ class Block:
 @contextmanager
 def open_stream(path: Path | str) -> Iterator[Stream]:
     """Open a file, or standard input for "-". Compression is told by content, not by name."""
+    with os_errors(), ExitStack() as stack:
+        stored: Any = sys.stdin.buffer
+        if str(path) != "-":
+            stored = stack.enter_context(Path(path).open("rb"))
+        data = stored
+        if not hasattr(stored, "peek"):
+            data = io.BufferedReader(stored)
+            stack.callback(data.detach)
+        for magic, module in _COMPRESSIONS.items():
+            if data.peek(8).startswith(magic):
+                data = stack.enter_context(module.open(data))
+        yield Stream(data, stored)
+
+
+@contextmanager
+def as_file(stream: Stream, path: Path | str) -> Iterator[Path]:
+    """A plain file with the stream's bytes, for readers that need to seek."""
+    path = Path(path)
+    if stream.data is stream.stored and str(path) != "-" and path.is_file():
+        yield path.absolute()
+        return
+    with tempfile.TemporaryDirectory(prefix="geodb-") as folder:
+        copy = Path(folder, path.stem if path.suffix in (".gz", ".bz2", ".xz") else path.name)
+        with copy.open("wb") as file:
+            shutil.copyfileobj(stream.data, file)
+        yield copy
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            stored: Any = sys.stdin.buffer
-            if str(path) != "-":
-                stored = stack.enter_context(Path(path).open("rb"))
-            data = stored if hasattr(stored, "peek") else io.BufferedReader(stored)
-            for magic, module in _COMPRESSIONS.items():
-                if data.peek(8).startswith(magic):
-                    data = stack.enter_context(module.open(data))
-            yield Stream(data, stored)
-    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        yield
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
         raise InputError(
             f"The compressed data is damaged or cut short ({error}).", "Fetch the file again."
         ) from None
     except OSError as error:
-        raise InputError(f"Cannot read the file: {error.strerror or error}.") from None
+        name = error.filename or "the file"
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
 def read_blocks(stream: Stream, encoding: str) -> Iterator[Block]:

@@ -1,0 +1,142 @@
+"""JSON Lines, JSON documents, and the zip files or folder of a Flickr account export."""
+
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from geodb.errors import InputError
+from geodb.formats import flickr
+from geodb.formats.records import Record
+from geodb.formats.streams import TOO_LONG, Block
+from geodb.limits import MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH
+
+_NOT_JSON = (ValueError, RecursionError)
+_LIST_KEYS = ("photos", "photo", "items", "data", "results", "records", "features")
+
+
+def is_json(block: Block) -> bool:
+    start = r"""\s*(?:\x1e|jsonFlickrApi\()?(?:\{\s*["'}]|\[\s*[\[{\]])"""
+    return re.match(start, block.text) is not None
+
+
+def json_records(first: Block, rest: Iterator[Block]) -> Iterator[Record]:
+    """A record's line is its line in JSON Lines, and its position in a document."""
+    opening = [line for line in first.text.split("\n", 20)[:20] if line.strip()][:3]
+    whole = [line.strip().endswith("}") and line.lstrip("\x1e").startswith("{") for line in opening]
+    blocks = chain([first], rest)
+    if len(opening) > 1 and (whole[0] or whole[1:] == [True, True]):
+        return _lines(blocks)
+    return _document(blocks)
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[Record]:
+    for block in blocks:
+        for number, line in enumerate(block.lines(), block.line):
+            if len(line) > MAX_LINE_LENGTH:
+                yield number, (TOO_LONG, line), block.progress
+            elif line.strip():
+                yield from _parsed(line.lstrip("\x1e"), line, number, block.progress)
+
+
+def _parsed(text: str | bytes, shown: str, number: int, done: float | None) -> Iterator[Record]:
+    try:
+        photos = _photos(json.loads(text))
+    except _NOT_JSON:
+        photos = [("not valid JSON", shown)]
+    return ((number, photo, done) for photo in photos)
+
+
+def _document(blocks: Iterable[Block]) -> Iterator[Record]:
+    text = ""
+    for block in blocks:
+        text += block.text
+        if len(text) > MAX_DOCUMENT_LENGTH:
+            raise InputError(
+                f"The JSON document is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
+                "Write it as JSON Lines, one photo to a line.",
+            )
+    photos = [photo for value in _values(text) for photo in _photos(value)]
+    for number, photo in enumerate(photos, 1):
+        yield number, photo, number / len(photos)
+
+
+def _values(text: str) -> Iterator[Any]:
+    """Pages saved one after another are several documents, perhaps in Flickr's callback."""
+    between = re.compile(r"(?:[\s);\x1e]|jsonFlickrApi\()*")
+    decoder, at = json.JSONDecoder(), 0
+    while (gap := between.match(text, at)) and gap.end() < len(text):
+        try:
+            value, at = decoder.raw_decode(text, gap.end())
+        except _NOT_JSON as error:
+            raise InputError(f"The file is not valid JSON: {error}.") from None
+        yield value
+
+
+def _photos(value: Any) -> list[Any]:
+    """The records in a JSON value, with a reason and a text for what cannot be one."""
+    if isinstance(value, list):
+        return [photo for item in value for photo in _photos(item)]
+    if not isinstance(value, dict):
+        return [("not a JSON object", json.dumps(value))]
+    if value.get("stat") == "fail":
+        return [("an error from Flickr, not photos", json.dumps(value))]
+    if value.get("type") == "Feature":
+        return [_feature(value)]
+    if (page := flickr.page_of(value)) is not None:
+        return _photos(page)
+    if "id" not in value and "tags" not in value and "title" not in value:
+        for key in _LIST_KEYS:
+            if isinstance(value.get(key), list):
+                return _photos(value[key])
+    return [flickr.flatten(value)]
+
+
+def _feature(feature: dict[str, Any]) -> dict[str, Any]:
+    properties = feature.get("properties")
+    record = {"id": feature["id"]} if "id" in feature else {}
+    return (
+        record
+        | {"geometry": feature.get("geometry")}
+        | (properties if isinstance(properties, dict) else {})
+    )
+
+
+def exported_photos(path: Path) -> list[str]:
+    """The names of the `photo_ID.json` files in a zip file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sorted(filter(flickr.EXPORTED_PHOTO.search, archive.namelist()))
+    except zipfile.BadZipFile as error:
+        raise _damaged(path, error) from None
+
+
+def export_records(files: list[Path]) -> Iterator[Record]:
+    """The photos of `photo_ID.json` files and of zip files of them, numbered in order."""
+    for number, (name, file, done) in enumerate(_export_files(files), 1):
+        try:
+            text = file.read(MAX_LINE_LENGTH)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise _damaged(Path(name), error) from None
+        yield from _parsed(text, name, number, done)
+
+
+def _export_files(files: list[Path]) -> Iterator[tuple[str, IO[bytes], float]]:
+    for at, path in enumerate(files):
+        if path.suffix == ".json":
+            with path.open("rb") as file:
+                yield path.name, file, (at + 1) / len(files)
+            continue
+        names = exported_photos(path)
+        with zipfile.ZipFile(path) as archive:
+            for count, name in enumerate(names, 1):
+                with archive.open(name) as member:
+                    yield name, member, (at + count / len(names)) / len(files)
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path.name} is damaged or cut short ({error}).", "Fetch the file again.")

@@ -1,0 +1,137 @@
+"""The layers of any vector file that GDAL reads, in WGS84."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyogrio
+import pyproj
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from geodb.errors import InputError
+from geodb.formats.batch import BATCH_ROWS
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    columns: list[str]
+    has_geometry: bool
+    size: int
+
+
+@dataclass(frozen=True)
+class Features:
+    attributes: pl.DataFrame
+    # Shapely geometries; None in a layer without them.
+    shapes: np.ndarray | None
+
+
+def list_layers(path: Path) -> list[Layer]:
+    with _gdal_errors():
+        infos = [pyogrio.read_info(path, layer=name) for name, _ in pyogrio.list_layers(path)]
+    return [
+        Layer(
+            info["layer_name"], list(info["fields"]), bool(info["geometry_type"]), info["features"]
+        )
+        for info in infos
+    ]
+
+
+def read_layer(path: Path, layer: Layer) -> Iterator[Features]:
+    with (
+        _gdal_errors(),
+        pyogrio.open_arrow(
+            path,
+            layer=layer.name,
+            return_fids=True,
+            batch_size=BATCH_ROWS,
+            use_pyarrow=True,
+            datetime_as_string=True,
+        ) as (meta, reader),
+    ):
+        id_name = None
+        for batch in reader:
+            # GDAL puts the feature id first and the geometry last.
+            ids, batch = batch.column(0), batch.remove_column(0)
+            shapes = None
+            if layer.has_geometry:
+                last = batch.num_columns - 1
+                wkb = batch.column(last).to_numpy(zero_copy_only=False)
+                shapes = to_wgs84(shapely.from_wkb(wkb, on_invalid="fix"), meta["crs"])
+                batch = batch.remove_column(last)
+            attributes = from_arrow(batch)
+            if id_name is None:
+                id_name = _id_name(reader.schema.names[0], ids.to_numpy(), layer, path)
+            if id_name:
+                attributes = attributes.with_columns(pl.Series(id_name, ids))
+            yield Features(attributes, shapes)
+
+
+def append_layer(path: Path, name: str, kind: str, table: pl.DataFrame) -> None:
+    """Add rows, whose `geometry` is WKB in WGS84, to a GeoPackage layer; make it if need be."""
+    try:
+        pyogrio.write_arrow(
+            table.to_arrow(),
+            path,
+            layer=name,
+            driver="GPKG",
+            geometry_name="geometry",
+            geometry_type=kind,
+            crs="EPSG:4326",
+            append=path.exists() and name in pyogrio.list_layers(path)[:, 0],
+            # Older GDAL and QGIS warn about later versions.
+            dataset_options={"VERSION": "1.2"},
+        )
+    except (DataSourceError, DataLayerError) as error:
+        raise OSError(str(error)) from None
+
+
+def from_arrow(batch: pa.RecordBatch) -> pl.DataFrame:
+    """Without the fields' metadata, which names extension types that Polars does not know."""
+    columns = [getattr(column, "storage", column) for column in batch.columns]
+    return pl.DataFrame(pa.RecordBatch.from_arrays(columns, names=batch.schema.names))
+
+
+def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
+    """Shapes with no CRS are taken to be in WGS84 already."""
+    shapes = shapely.force_2d(shapes)
+    if crs is None:
+        return shapes
+    try:
+        source = pyproj.CRS.from_user_input(crs)
+        if source.is_engineering or source.equals("OGC:CRS84", ignore_axis_order=True):
+            return shapes
+        transformer = pyproj.Transformer.from_crs(source, "OGC:CRS84", always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(f"Cannot convert the file's CRS to WGS84: {error}") from None
+    if source.is_projected:
+        # An edge that is straight on the map is curved in degrees.
+        edged = shapely.length(shapes) > 0
+        shapes[edged] = shapely.segmentize(shapes[edged], shapely.length(shapes[edged]) / 256)
+    return shapely.transform(shapes, transformer.transform, interleaved=False)
+
+
+def _id_name(name: str, ids: np.ndarray, layer: Layer, path: Path) -> str:
+    """The column name for feature ids that are the user's; empty for GDAL's row numbers."""
+    if any(column.lower() in ("id", name.lower()) for column in layer.columns):
+        return ""
+    if name.lower() not in ("", "fid", "ogc_fid"):
+        return name
+    numbered = np.array_equal(ids, np.arange(len(ids)))
+    return "id" if not numbered and pyogrio.read_info(path, 0)["driver"] == "GeoJSON" else ""
+
+
+@contextmanager
+def _gdal_errors() -> Iterator[None]:
+    try:
+        yield
+    except (DataSourceError, DataLayerError, pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).split("; It might help")[0]
+        raise InputError(f"GDAL cannot read the file: {cause}") from None

@@ -1,0 +1,162 @@
+"""YFCC100M, JSON, Flickr's forms and typed tables."""
+
+import gzip
+import json
+import random
+import sqlite3
+import zipfile
+from contextlib import closing
+from datetime import datetime
+from urllib.parse import quote_plus
+
+import pandas as pd
+import polars as pl
+import pyogrio
+import pytest
+import shapely
+
+from geodb.errors import InputError
+from tests.formats.reading import read
+
+
+def summary(source, **options):
+    photos, rejects = read(source, **options)
+    assert not rejects
+    return photos.select("ref", "tags", "lon", "lat").rows()
+
+
+def yfcc_line(width, ref, title="", tags="", lon="", lat=""):
+    cells = [ref, "1@N00", "nick", "2012-02-16 09:56:37.0", "1", "cam", title, "", tags, "m%3Ax"]
+    cells += [lon, lat, "16", "http://example.org/1", *[""] * 8, "0"]
+    return "\t".join(cells if width == 23 else ["0", ref, "hash", *cells[1:]]) + "\n"
+
+
+@pytest.mark.parametrize("width", [23, 25])
+def test_yfcc(save, width):
+    text = yfcc_line(width, "1", "100%+a%3Db", "a%2Cb,new+york,caf%C3%A9", "-74.0", "40.7")
+    text += yfcc_line(width, "2", lon="-1.0", lat="-1.0") + "cut\tshort\n"
+    photos, rejects = read(save(text))
+    assert photos.select("ref", "title", "tags", "lon", "lat", "accuracy").rows() == [
+        ("1", "100% a=b", ["a,b", "new york", "café"], -74.0, 40.7, 16),
+        ("2", None, [], None, None, None),
+    ]
+    assert rejects == [(3, f"not {width} columns")]
+
+
+def test_yfcc_decodes_whatever_was_encoded(save):
+    rng = random.Random(0)
+    titles = ["".join(rng.choices('aF3 %=+,"\n\t_é東😀', k=rng.randrange(12))) for _ in range(500)]
+    text = "".join(yfcc_line(25, "1", quote_plus(title)) for title in titles)
+    assert read(save(text))[0]["title"].to_list() == [title.strip() or None for title in titles]
+
+
+def test_yfcc_in_sqlite(tmp_path):
+    path = tmp_path / "yfcc100m_dataset.sql"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "CREATE TABLE yfcc100m_dataset (photoid, uid, title, usertags, longitude, latitude);"
+            "INSERT INTO yfcc100m_dataset VALUES (1, 'u', 'a', 'new+york,x', -74.0, 40.7),"
+            " (2, 'u', '', '', '', ''), (3, 'u', '', 'y', -1, -1)"
+        )
+    expected = [("1", ["new york", "x"], -74.0, 40.7), ("2", [], None, None)]
+    assert summary(path) == [*expected, ("3", ["y"], None, None)]
+
+
+EXPECTED = [("1", ["a", "b"], 0.0, 51.48), ("2", [], None, None)]
+API = [
+    {"id": "1", "ispublic": 1, "tags": "a b", "latitude": "51.48", "longitude": 0},
+    {"id": 2, "ispublic": 1, "tags": "", "latitude": 0, "longitude": "0"},
+]
+PAGES = [{"photos": {"photo": [photo]}, "stat": "ok"} for photo in API]
+FEATURES = [
+    {
+        "type": "Feature",
+        "id": int(ref),
+        "properties": {"tags": tags},
+        "geometry": lat and {"type": "Point", "coordinates": [lon, lat]},
+    }
+    for ref, tags, lon, lat in EXPECTED
+]
+COLLECTION = json.dumps({"type": "FeatureCollection", "features": FEATURES})
+DOCUMENTS = {
+    "lines": "\n".join(map(json.dumps, API)),
+    "array": json.dumps(API, indent=1),
+    "response": json.dumps({"photos": {"photo": API}}),
+    "pages": "".join(json.dumps(page, indent=1) for page in PAGES),
+    "callbacks": "\n".join(f"jsonFlickrApi({json.dumps(page)})" for page in PAGES),
+    "features": "\n".join(map(json.dumps, FEATURES)),
+    "GeoJSON": COLLECTION,
+    "gzipped GeoJSON": gzip.compress(COLLECTION.encode()),
+}
+
+
+@pytest.mark.parametrize("form", DOCUMENTS)
+def test_json(save, form):
+    assert summary(save(DOCUMENTS[form], "photos.json")) == EXPECTED
+
+
+def test_bad_json_lines_are_rejected(save):
+    text = '{"id": 1, "title": {"_content": "\\ud83d"}}\n{"id": 2,\n\n7\n{"id": 3, "tags": [4]}\n'
+    photos, rejects = read(save(text))
+    assert photos.select("line", "title", "tags").rows() == [(1, "?", []), (5, None, ["4"])]
+    assert rejects == [(2, "not valid JSON"), (4, "not a JSON object")]
+
+
+def test_a_flickr_export_as_zip_files_or_unpacked(tmp_path):
+    places = [[{"latitude": "51480000", "longitude": "-150"}], []]
+    places.append({"latitude": "49.25", "longitude": "-123.1", "accuracy": "16"})
+    path = tmp_path / "zips" / "part1.zip"
+    path.parent.mkdir()
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("albums.json", "{}")
+        for ref, geo in enumerate(places):
+            photo = {"id": str(ref), "name": "N", "tags": [{"tag": "a b"}], "geo": geo}
+            archive.writestr(f"photo_{ref}.json", json.dumps(photo, indent=1))
+        archive.extractall(tmp_path / "unpacked")
+    points = [(-0.00015, 51.48), (None, None), (-123.1, 49.25)]
+    for source in (path, path.parent, tmp_path / "unpacked"):
+        assert summary(source) == [(str(n), ["a b"], *point) for n, point in enumerate(points)]
+
+
+def test_data_frames_and_parquet(tmp_path):
+    columns = {"id": [1.0, 2.0], "tags": [["a", "b"], None], "lon": [0, None], "lat": [51.48, None]}
+    columns["taken"] = [datetime(2020, 2, 13), None]
+    pl.DataFrame(columns).write_parquet(tmp_path / "a.parquet")
+    frames = (pl.DataFrame(columns), pd.DataFrame(columns), pd.DataFrame(columns).set_index("id"))
+    for source in (*frames, tmp_path / "a.parquet"):
+        assert summary(source) == EXPECTED
+        assert read(source)[0]["taken"].to_list() == columns["taken"]
+
+
+def test_a_geopackage_in_another_crs_with_several_layers(tmp_path):
+    path = tmp_path / "a.gpkg"
+    table = pl.DataFrame({"id": [7], "tags": ["a,b"], "shape": [shapely.Point(111319.49, 0).wkb]})
+    options = {"geometry_name": "shape", "geometry_type": "Point", "crs": "EPSG:3857"}
+    for layer in ("one", "two"):
+        pyogrio.write_arrow(table.to_arrow(), path, layer, layer_options={"FID": "id"}, **options)
+    with pytest.raises(InputError, match="one, two"):
+        read(path)
+    assert summary(path, table="two") == [("7", ["a", "b"], pytest.approx(1), 0)]
+
+
+@pytest.mark.parametrize("start", [b"PAR1", b"SQLite format 3\0", b"PK\3\4", b'{"a": [', b"BZh"])
+def test_a_damaged_file_is_an_input_error(save, start):
+    with pytest.raises(InputError):
+        read(save(start + b"x" * 200, "photos"))
+
+
+@pytest.mark.parametrize(
+    ("name", "photos", "located", "tags"),
+    [
+        ("flickr_api_photos.jsonl", 200, 200, 3121),
+        ("postgres_array_tags.csv", 177, 177, 1062),
+        ("space_separated_tags.csv", 300, 300, 3005),
+        ("tagmaps_semicolon_tags.csv", 300, 300, 2336),
+        ("yfcc100m_23_columns.txt", 100, 85, 542),
+        ("yfcc100m_25_columns.tsv", 500, 81, 2009),
+    ],
+)
+def test_real_samples(shared, name, photos, located, tags):
+    found, rejects = read(shared / "formats" / name)
+    counts = (found.height, found["lon"].count(), found["tags"].list.len().sum())
+    assert (counts, rejects) == ((photos, located, tags), [])
