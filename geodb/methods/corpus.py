@@ -109,10 +109,12 @@ def without_bulk_uploads(corpus: Corpus) -> Corpus:
     return corpus.take(np.sort(first))
 
 
-def folds(corpus: Corpus, wanted: int, seed: int = 0) -> Iterator[tuple[Array, Array]]:
+def folds(
+    corpus: Corpus, wanted: int, seed: int = 0, parts: int = _FOLDS
+) -> Iterator[tuple[Array, Array]]:
     """Training and held-out photos that share no voice, until about `wanted` were held out.
 
-    A small corpus is held out a fifth at a time. A large one gives a single, smaller fold.
+    A small corpus is held out one of `parts` at a time. A large one gives a single, smaller fold.
     No voice has more than 20 held-out photos, so that none decides what the model promises.
     """
     random = np.random.default_rng(seed)
@@ -124,10 +126,10 @@ def folds(corpus: Corpus, wanted: int, seed: int = 0) -> Iterator[tuple[Array, A
     eligible[order] = np.arange(corpus.size) - starts[run_of(starts)] < _HELD_OUT_PER_VOICE
     turn = random.permutation(len(counts))
     sizes = np.minimum(counts, _HELD_OUT_PER_VOICE)[turn]
-    fold_size = max(min(wanted, sizes.sum() / _FOLDS), 1)
+    fold_size = max(min(wanted, sizes.sum() / parts), 1)
     fold = np.empty(len(counts), int)
     fold[turn] = offsets(sizes)[:-1] // fold_size
-    for number in range(min(_FOLDS, round(wanted / fold_size))):
+    for number in range(min(parts, round(wanted / fold_size))):
         held = fold[corpus.voice] == number
         if held.any() and not held.all():
             yield np.flatnonzero(~held), np.flatnonzero(held & eligible)

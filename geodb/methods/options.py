@@ -20,20 +20,31 @@ class Between(NamedTuple):
 
 
 def parse(kind: type[_Options], given: Mapping[str, Any]) -> _Options:
-    types = {field.name: field.type for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    fields = {_public(field.name): field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    types = {name: field.type for name, field in fields.items()}
     for name, value in given.items():
         if name not in types:
             raise InputError(f"There is no option {name!r}.", suggest(name, types))
         if not _fits(value, types[name]):
             hint = f"Give {_describe(types[name])}."
             raise InputError(f"Option {name!r} cannot be {value!r}.", hint)
-    return kind(**given)
+    return kind(**{fields[name].name: value for name, value in given.items()})
+
+
+def plain(options: Any) -> dict[str, Any]:
+    """Options as JSON, under the names that `parse` takes."""
+    return {_public(name): value for name, value in dataclasses.asdict(options).items()}
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     names = list(choices)
     close = difflib.get_close_matches(word, names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(names)}."
+
+
+def _public(name: str) -> str:
+    """Python reserves `lambda`, so its field is `lambda_`."""
+    return name.removesuffix("_")
 
 
 def _fits(value: Any, kind: Any) -> bool:

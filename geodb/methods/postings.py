@@ -1,0 +1,166 @@
+"""The areas in which each term was used, and the terms of a photo that count."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from geodb import lexicon
+from geodb.kernels import Array, inline, kernel, offsets, run_of, take_runs
+from geodb.methods.corpus import Corpus
+from geodb.methods.model import Model, TermTable
+from geodb.terms import Terms, Vocabulary
+
+MOST_TERMS = 127
+# A phrase silences its words once this many voices or photos have used it.
+_ESTABLISHED = 5
+
+
+class Postings(NamedTuple):
+    """Term t was used in the areas `area[starts[t]:starts[t + 1]]`, `count` times in each."""
+
+    starts: Array
+    area: Array
+    count: Array
+
+    @property
+    def term(self) -> Array:
+        return run_of(self.starts)
+
+    def keep(self, mask: Array) -> "Postings":
+        return Postings(offsets(mask)[self.starts], self.area[mask], self.count[mask])
+
+
+class Uses(NamedTuple):
+    """Term t was used by the photos `photo[starts[t]:starts[t + 1]]`, in order of their leaves."""
+
+    starts: Array
+    photo: Array
+
+    def count(self, area: Array, voice: Array) -> Postings:
+        """Distinct voices for each term and area, given each photo's area at some level."""
+        area, voice = area.astype(np.int32), voice.astype(np.int32)
+        return Postings(*_count(*self, area, voice, np.full(voice.max() + 1, -1)))
+
+
+class Bags(NamedTuple):
+    """Photo i's distinct known terms are the rows `row[starts[i]:starts[i + 1]]`."""
+
+    starts: Array
+    row: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def slice(self, begin: int, end: int) -> "Bags":
+        starts = self.starts[begin : end + 1]
+        return Bags(starts - starts[0], self.row[starts[0] : starts[-1]])
+
+
+def uses(corpus: Corpus, leaf: Array) -> Uses:
+    order = np.argsort(leaf, kind="stable").astype(np.int32)
+    shape = corpus.size, corpus.vocabulary.size
+    marks = np.ones(len(corpus.term), bool)
+    by_term = sparse.csr_array((marks, corpus.term, corpus.starts), shape)[order].tocsc()
+    return Uses(by_term.indptr.astype(np.int64), order[by_term.indices])
+
+
+def voices_in(area: Array, voice: Array, areas: int) -> Array:
+    return np.bincount(np.unique(area.astype(np.int64) << 32 | voice) >> 32, minlength=areas)
+
+
+def table(vocabulary: Vocabulary, parts: list[Postings], weights: Array | None = None) -> TermTable:
+    """The terms that are in any part, with all their postings."""
+    runs = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
+    lengths = np.diff(runs).reshape(len(parts), -1).sum(axis=0)
+    used = np.flatnonzero(lengths)
+    index = take_runs(runs, (used[:, None] + vocabulary.size * np.arange(len(parts))).ravel())[1]
+    return TermTable(
+        vocabulary.take(used),
+        offsets(lengths[used]),
+        np.concatenate([part.area for part in parts])[index],
+        np.concatenate([part.count for part in parts])[index],
+        np.zeros((len(index), 0), np.int16) if weights is None else weights[index],
+    )
+
+
+def stored(model: Model) -> Postings:
+    starts, area, count = model.terms[1:4]
+    return Postings(starts.astype(np.int64), area.astype(np.int32), count)
+
+
+def derive(model: Model) -> dict[str, Array]:
+    known = stored(model)
+    level = model.hierarchy.level[known.area]
+    most = np.zeros(model.terms.vocabulary.size)
+    for one in np.flatnonzero(np.bincount(level)):
+        most = np.maximum(most, np.bincount(known.term, known.count * (level == one), len(most)))
+    return {
+        "slots": lexicon.build(model.terms.vocabulary.hashes()),
+        "established": most >= _ESTABLISHED,
+    }
+
+
+def heeded(model: Model, terms: Terms) -> Array:
+    """Each known term's first occurrence, unless it is part of an established phrase."""
+    return _heed(model, terms)[1]
+
+
+def bags(model: Model, terms: Terms) -> Bags:
+    rows, wanted = _heed(model, terms)
+    return Bags(offsets(wanted)[terms.starts], rows[wanted])
+
+
+@inline
+def insert(area: Array, score: Array, size: int, new: int, value: float) -> int:
+    """Add to a list kept in falling order of score, pushing out its last when it is full."""
+    if size == len(area) and value <= score[size - 1]:
+        return size
+    at = min(size, len(area) - 1)
+    while at > 0 and score[at - 1] < value:
+        area[at], score[at] = area[at - 1], score[at - 1]
+        at -= 1
+    area[at], score[at] = new, value
+    return min(size + 1, len(area))
+
+
+def _heed(model: Model, terms: Terms) -> tuple[Array, Array]:
+    rows = model.rows(terms)
+    ends = terms.found["start"] + terms.found["length"]
+    return rows, _first_uses(terms.starts, rows, ends, model.derived["established"])
+
+
+@kernel
+def _first_uses(starts: Array, rows: Array, ends: Array, established: Array) -> Array:
+    wanted, taken = np.zeros(len(rows), np.bool_), np.empty(MOST_TERMS, np.int32)
+    for photo in range(len(starts) - 1):
+        size = covered = 0
+        for i in range(starts[photo], starts[photo + 1]):
+            if rows[i] < 0 or ends[i] <= covered or size == MOST_TERMS:
+                continue
+            if established[rows[i]]:
+                covered = ends[i]
+            repeats = 0
+            for j in range(size):
+                repeats += taken[j] == rows[i]
+            if not repeats:
+                wanted[i], taken[size] = True, rows[i]
+                size += 1
+    return wanted
+
+
+@kernel
+def _count(starts: Array, photo: Array, area: Array, voice: Array, heard: Array) -> tuple:
+    bounds = np.zeros(len(starts), np.int64)
+    where, count = np.empty(len(photo), np.int32), np.zeros(len(photo), np.int32)
+    size = 0
+    for term in range(len(starts) - 1):
+        for one in photo[starts[term] : starts[term + 1]]:
+            if size == bounds[term] or where[size - 1] != area[one]:
+                where[size] = area[one]
+                size += 1
+            count[size - 1] += heard[voice[one]] != size
+            heard[voice[one]] = size
+        bounds[term + 1] = size
+    return bounds, where[:size].copy(), count[:size].copy()
