@@ -29,9 +29,14 @@ def as_value(column: pl.Series) -> pl.Series:
 
 def as_number(text: pl.Series) -> pl.Series:
     """Null where the text is not a number. No number read here has thousands to separate."""
-    plain = text.str.replace_many([",", "−", "–"], [".", "-", "-"]).str.strip_prefix("'")
-    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+    number = text.cast(pl.Float64, strict=False)
+    if number.count() < text.count():
+        plain = text.str.normalize("NFKC").str.replace_many([",", "−", "–"], [".", "-", "-"])
+        number = plain.str.strip_prefix("'").cast(pl.Float64, strict=False)
+    return number.fill_nan(None)
 
 
 def blank(column: pl.Series, where: pl.Series) -> pl.Series:
+    if not where.any():
+        return column
     return pl.select(pl.when(~where.fill_null(False)).then(column)).to_series().alias(column.name)

@@ -72,7 +72,7 @@ def _require_enough(found: dict[str, int], names: Sequence[str]) -> None:
     if not found.keys() & _WORDS:
         raise InputError(
             f"There is no tags, title or caption column among {_listed(names)}.",
-            "Name the column that holds the tags or the title.",
+            "The file needs a header row. Name the column that holds the tags or the title.",
         )
     for has, lacks in (("lat", "lon"), ("lon", "lat")):
         if has in found and lacks not in found:

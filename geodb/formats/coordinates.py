@@ -30,7 +30,7 @@ def _sexagesimal(text: pl.Series, hemispheres: str) -> pl.Series:
     degrees, minutes, seconds = (as_number(parts[n]) for n in ("degrees", "minutes", "seconds"))
     size = degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
     side = (parts["before"].fill_null("") + parts["after"].fill_null("")).str.to_uppercase()
-    positive, negative = hemispheres
+    positive, negative = hemispheres[0], hemispheres[1]
     signs = {"": 1, "+": 1, positive: 1, "-": -1, negative: -1, f"-{negative}": -1}
     sign = side.replace_strict(signs, default=None, return_dtype=pl.Float64)
     # `45.123.456` is a number that a spreadsheet has mangled, not degrees and minutes.

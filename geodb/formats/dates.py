@@ -8,7 +8,7 @@ from geodb.errors import InputError
 from geodb.formats.cells import as_value, blank
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_NUMERIC = r"^(?<first>\d\d?)(?<mark>[-/.]) ?(?<second>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)\b"
+_NUMERIC = r"^(?<first>[0-9]{1,2})(?<mark>[-/.]) ?(?<second>[0-9]{1,2})[-/.] ?(?<year>\d{4}|\d\d)\b"
 _CLOCK = (
     r"(?i)(?:,? at |,? +|T)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,]\d+)?)?"
     r"\s*(?<half>[ap])?(?:\.?m\.?)?\s*(?:Z|UTC|GMT|[A-Z]{2,3}T)?\s*(?:[-+]\d\d?(?::?\d\d)?)?$"
@@ -38,6 +38,8 @@ def date_text(column: pl.Series) -> pl.Series:
 def find_day_first(text: pl.Series) -> bool | None:
     """Whether 01/02/2024 is in February, going by the other dates. None if none is like it."""
     numeric = text.filter(text.str.contains(_NUMERIC))
+    if numeric.is_empty():
+        return None
     parts = numeric.str.extract_groups(_NUMERIC).struct.unnest()
     first, second = parts["first"].cast(pl.Int32), parts["second"].cast(pl.Int32)
     if (first > 12).any() != (second > 12).any():
@@ -68,7 +70,7 @@ def parse_dates(text: pl.Series, day_first: bool | None) -> pl.Series:
 
 
 def _parse_any(text: pl.Series, day_first: bool | None) -> pl.Series:
-    text = text.str.replace_all(r"\s+", " ").str.strip_prefix("'")
+    text = text.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_prefix("'")
     days = text.str.replace(_CLOCK, "").str.to_lowercase()
     days = days.str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
     # Flickr writes a month or a day that is not known as 00.

@@ -38,8 +38,9 @@ def read_delimited(first: Block, rest: Iterator[Block], layout: Layout) -> Itera
     unfinished = ""
     for block in chain([body], rest):
         block = Block(unfinished + block.text, block.line - unfinished.count("\n"), block.progress)
-        if _is_regular(block, header):
-            chunk, unfinished = _parse_regular(block, header), ""
+        data = block.text.encode()
+        if _is_regular(data, header):
+            chunk, unfinished = _parse_regular(data, block, header), ""
         else:
             chunk, unfinished = _parse_odd(block, header, is_last=False)
         yield chunk
@@ -63,28 +64,28 @@ def _find_header(block: Block, layout: Layout) -> _Header:
     return _Header(line, delimiter, names, match_columns(names, layout))
 
 
-def _is_regular(block: Block, header: _Header) -> bool:
+def _is_regular(data: bytes, header: _Header) -> bool:
     """Whether every record is a well-quoted row of the header's width."""
     width = len(header.names)
-    if not 1 < width <= _MAX_REGULAR_WIDTH or not block.text:
+    if not 1 < width <= _MAX_REGULAR_WIDTH or not data:
         return False
     delimiter = f"\\x{ord(header.delimiter):02x}"
     cell = rf'(?:"(?:[^"]|"")*"|[^"\n{delimiter}]*)'
     rows = rf"\A(?:(?:{cell}{delimiter}){{{width - 1}}}{cell}\n)+\z"
-    return pl.Series([block.text]).str.contains(rows).item()
+    return pl.Series([data]).cast(pl.String).str.contains(rows).item()
 
 
-def _parse_regular(block: Block, header: _Header) -> Chunk:
+def _parse_regular(data: bytes, block: Block, header: _Header) -> Chunk:
     table = pl.read_csv(
         # The first line feed keeps Polars from taking the text for a compressed file.
-        b"\n" + block.text.encode(),
+        b"\n" + data,
         skip_lines=1,
         has_header=False,
         separator=header.delimiter,
         schema={str(at): pl.String for at in range(len(header.names))},
-    )
+    ).rechunk()
     line = pl.int_range(pl.len(), dtype=pl.Int64) + block.line
-    if table.height != block.text.count("\n"):
+    if table.height != data.count(b"\n"):
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         line += breaks.cum_sum() - breaks
     fields = {field: pl.col(str(at)) for field, at in header.positions.items()}

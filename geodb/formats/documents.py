@@ -20,16 +20,20 @@ _LIST_KEYS = ("photos", "photo", "items", "data", "results", "records", "feature
 
 
 def is_json(block: Block) -> bool:
-    start = r"""\s*(?:\x1e|jsonFlickrApi\()?(?:\{\s*["'}]|\[\s*[\[{\]])"""
+    # A comment may come first. As a line of JSON it is rejected, and the rest are read.
+    start = r"""\s*(?:(?:#|//|```).*\s*)?(?:\x1e|jsonFlickrApi\()?(?:\{\s*["'}]|\[\s*[\[{\]])"""
     return re.match(start, block.text) is not None
 
 
 def json_records(first: Block, rest: Iterator[Block]) -> Iterator[Record]:
     """A record's line is its line in JSON Lines, and its position in a document."""
     opening = [line for line in first.text.split("\n", 20)[:20] if line.strip()][:3]
-    whole = [line.strip().endswith("}") and line.lstrip("\x1e").startswith("{") for line in opening]
+    whole = [
+        line.rstrip(", ").endswith("}") and line.lstrip("\x1e").startswith("{") for line in opening
+    ]
     blocks = chain([first], rest)
-    if len(opening) > 1 and (whole[0] or whole[1:] == [True, True]):
+    in_array = opening[0].lstrip().startswith("[") or opening[0].rstrip().endswith("[")
+    if len(opening) > 1 and not in_array and (whole[0] or whole[1:] == [True, True]):
         return _lines(blocks)
     return _document(blocks)
 
@@ -40,7 +44,7 @@ def _lines(blocks: Iterable[Block]) -> Iterator[Record]:
             if len(line) > MAX_LINE_LENGTH:
                 yield number, (TOO_LONG, line), block.progress
             elif line.strip():
-                yield from _parsed(line.lstrip("\x1e"), line, number, block.progress)
+                yield from _parsed(line.strip("\x1e, "), line, number, block.progress)
 
 
 def _parsed(text: str | bytes, shown: str, number: int, done: float | None) -> Iterator[Record]:
@@ -60,7 +64,10 @@ def _document(blocks: Iterable[Block]) -> Iterator[Record]:
                 f"The JSON document is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
                 "Write it as JSON Lines, one photo to a line.",
             )
-    photos = [photo for value in _values(text) for photo in _photos(value)]
+    try:
+        photos = [photo for value in _values(text) for photo in _photos(value)]
+    except _NOT_JSON as error:
+        raise InputError(f"The file is not valid JSON: {error}.") from None
     for number, photo in enumerate(photos, 1):
         yield number, photo, number / len(photos)
 
@@ -70,10 +77,7 @@ def _values(text: str) -> Iterator[Any]:
     between = re.compile(r"(?:[\s);\x1e]|jsonFlickrApi\()*")
     decoder, at = json.JSONDecoder(), 0
     while (gap := between.match(text, at)) and gap.end() < len(text):
-        try:
-            value, at = decoder.raw_decode(text, gap.end())
-        except _NOT_JSON as error:
-            raise InputError(f"The file is not valid JSON: {error}.") from None
+        value, at = decoder.raw_decode(text, gap.end())
         yield value
 
 
@@ -85,7 +89,7 @@ def _photos(value: Any) -> list[Any]:
         return [("not a JSON object", json.dumps(value))]
     if value.get("stat") == "fail":
         return [("an error from Flickr, not photos", json.dumps(value))]
-    if value.get("type") == "Feature":
+    if "geometry" in value and "properties" in value:
         return [_feature(value)]
     if (page := flickr.page_of(value)) is not None:
         return _photos(page)

@@ -32,7 +32,10 @@ def read_photos(source: Path | str | Any, layout: Layout = _NO_OPTIONS) -> Itera
     `InputError` can come after some batches, so keep nothing until the last has been read.
     """
     with os_errors():
-        yield from refuse_mostly_bad(_evened(check_rows(_chunks(source, layout), layout)))
+        batches = _evened(check_rows(_chunks(source, layout), layout))
+        # One file's rows share a layout, whereas a folder's photos say nothing about each other.
+        is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
+        yield from refuse_mostly_bad(batches, by_majority=not is_folder)
 
 
 def _chunks(source: Any, layout: Layout) -> Iterator[Chunk]:
@@ -43,7 +46,7 @@ def _chunks(source: Any, layout: Layout) -> Iterator[Chunk]:
     elif str(source) != "-" and (Path(source).is_dir() or folders.list_photos([Path(source)])):
         yield from _folder_chunks(Path(source), layout)
     else:
-        with open_stream(source) as stream:
+        with open_stream(Path(source)) as stream:
             yield from _file_chunks(stream, Path(source), layout)
 
 
@@ -88,8 +91,19 @@ def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
                     "The zip file has no photo_ID.json files of a Flickr export.", "Unzip it first."
                 )
             yield from read_records(documents.export_records([file]), layout)
+        elif _FEATURES.match(head) and _is_plain_geojson(file):
+            with open_stream(file) as text:
+                yield from _text_chunks(text, layout)
         else:
             yield from tables.read_vector(file, layout)
+
+
+def _is_plain_geojson(file: Path) -> bool:
+    """GDAL streams and knows CRSs, but drops a malformed point where we would reject its row."""
+    if file.stat().st_size > _BATCH_BYTES:
+        return False
+    content = file.read_bytes()
+    return b'"crs"' not in content or b"urn:ogc:def:crs:OGC:1.3:CRS84" in content
 
 
 def _text_chunks(stream: Stream, layout: Layout) -> Iterator[Chunk]:

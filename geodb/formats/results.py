@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 import shapely
@@ -14,7 +14,7 @@ from geodb.errors import InputError
 from geodb.formats.atomic import replacing
 
 _REGIONS = {"region_50": 0.5, "region_75": 0.75, "region_90": 0.9, "region_95": 0.95}
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "photo_id": pl.Int64,
     **dict.fromkeys(["source", "ref", "title"], pl.String),
     "tags": pl.List(pl.String),
@@ -61,7 +61,9 @@ def write_results(
 
     naming = _darwin_core if darwin_core else lambda batch: batch
     if str(path) == "-":
-        _write_csv_to(sys.stdout, typed(), naming)
+        sys.stdout.flush()
+        _write_csv_to(sys.stdout.buffer, typed(), naming)
+        sys.stdout.buffer.flush()
     else:
         with replacing(Path(path)) as draft:
             _WRITERS[suffix](draft, typed(), naming)
@@ -93,17 +95,17 @@ def _darwin_core(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_csv(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("wb") as file:
         _write_csv_to(file, batches, naming)
 
 
-def _write_csv_to(file: IO[str], batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
+def _write_csv_to(file: IO[bytes], batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
     as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
     for number, batch in enumerate(batches):
         table = _joined_tags(_regions_as_wkt(naming(batch))).with_columns(as_text)
         # Quoting all text keeps it whole where a spreadsheet also splits at semicolons.
-        file.write(table.write_csv(include_header=number == 0, quote_style="non_numeric"))
+        file.write(table.write_csv(include_header=number == 0, quote_style="non_numeric").encode())
 
 
 def _write_geojson(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:

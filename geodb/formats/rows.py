@@ -12,7 +12,7 @@ from geodb.formats.cells import as_number, as_text, as_value, blank
 from geodb.formats.coordinates import is_placeholder, parse_degrees, split_points
 from geodb.formats.dates import date_text, find_day_first, parse_dates
 from geodb.formats.layout import FIELDS, Layout
-from geodb.formats.refs import ContentRefs
+from geodb.formats.refs import ContentRefs, ref_text
 from geodb.formats.sanity import refuse_swapped
 from geodb.formats.tags import find_separator, split_tags, tag_text, tidy_tags
 
@@ -20,6 +20,7 @@ from geodb.formats.tags import find_separator, split_tags, tag_text, tidy_tags
 _LEVELS = [float(level) for level in range(17)]
 _TEXTS = ("ref", "owner", "title", "caption", "url")
 _CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
+    "ref": ref_text,
     "owner": as_value,
     "lon": as_value,
     "lat": as_value,
@@ -34,7 +35,7 @@ def check_rows(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
     # Someone who names both columns has said which is which.
     by_towns = not layout.columns.keys() >= {"lon", "lat"}
     for chunk in chunks:
-        cells = _with_axes(chunk.cells)
+        cells = _with_axes(chunk.cells.rechunk())
         fields = frozenset(cells.columns).intersection(FIELDS)
         cells = _clean(cells)
         layout = _settle(layout, cells)
@@ -53,7 +54,7 @@ def _with_axes(cells: pl.DataFrame) -> pl.DataFrame:
     """`cells` with the known locations as `lon` and `lat`."""
     if "point" in cells.columns:
         lon, lat = split_points(cells["point"])
-        cells = cells.drop("point").with_columns(lon=lon, lat=lat)
+        cells = cells.with_columns(lon=lon, lat=lat)
     if "located" in cells.columns and "lon" in cells.columns:
         estimated = as_text(cells["located"]).str.to_lowercase() == "estimated"
         cells = cells.with_columns(blank(cells["lon"], estimated), blank(cells["lat"], estimated))
@@ -112,6 +113,7 @@ def _reasons(cells: pl.DataFrame, photos: pl.DataFrame) -> pl.Series:
     words = pl.concat_str(pl.col(_TEXTS), tags.list.join(""), ignore_nulls=True)
     faults = {
         "a NUL byte": words.str.contains("\0", literal=True),
+        "the location is not a point": unread("lat") & unread("lon") & ("point" in cells),
         "the latitude is not a number": unread("lat"),
         "the longitude is not a number": unread("lon"),
         "only one of latitude and longitude": lon.is_null() != lat.is_null(),
@@ -143,6 +145,7 @@ def _rejects(chunk: Chunk, lines: pl.Series, reasons: pl.Series) -> pl.DataFrame
             texts = chunk.originals(bad)
         else:
             rows = chunk.cells.filter(pl.col("line").is_in(bad)).drop("line")
+            rows = rows.with_columns(pl.col(pl.Binary).bin.encode("hex"))
             texts = [json.dumps(row, ensure_ascii=False, default=str) for row in rows.to_dicts()]
         rejects += zip(bad, reasons.drop_nulls(), texts, strict=True)
     table = pl.DataFrame(rejects, schema=REJECT_SCHEMA, orient="row").sort("line")

@@ -19,15 +19,15 @@ _SAMPLE = 1_000
 _TOWN_KM, _CITY_KM, _CITY_PEOPLE = 25, 15, 100_000
 
 
-def refuse_mostly_bad(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Pass `batches` on, unless most rows so far are bad, or in the end all are."""
+def refuse_mostly_bad(batches: Iterable[Batch], by_majority: bool) -> Iterator[Batch]:
+    """Pass `batches` on, unless all rows are bad or, with `by_majority`, most of them so far."""
     good, reasons, examples = 0, Counter[str](), dict[str, str]()
     for batch in batches:
         good += batch.photos.height
         reasons.update(batch.rejects["reason"])
         for line, reason, text in batch.rejects.unique("reason", keep="first").iter_rows():
             examples.setdefault(reason, f"line {line}: {text[:200]!r}")
-        if reasons.total() > good and good + reasons.total() >= _ENOUGH_ROWS:
+        if by_majority and reasons.total() > good and good + reasons.total() >= _ENOUGH_ROWS:
             raise _mostly_bad(good, reasons, examples)
         yield batch
     if reasons and not good:
@@ -36,7 +36,7 @@ def refuse_mostly_bad(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 def _mostly_bad(good: int, reasons: Counter[str], examples: dict[str, str]) -> InputError:
     reason = reasons.most_common(1)[0][0]
-    hint = "Correct the file, or name its columns."
+    hint = ""
     if " outside " in reason:
         hint = "Coordinates must be degrees. For another CRS, use a GeoPackage."
     elif "cells" in reason:
@@ -61,15 +61,12 @@ def refuse_swapped(lon: pl.Series, lat: pl.Series, by_towns: bool) -> None:
         return
     sample = points[:: -(-len(points) // _SAMPLE)]
     in_town = _share_near(sample, _TOWN_KM, 0)
-    if past_lat == len(points) or (past_lat > 1 and past_lat > len(points) / 2 and not in_town):
-        swapped = len(points) > 1
-    elif past_lat:
-        swapped = past_lat > 1 and _share_near(sample[:, ::-1], _TOWN_KM, 0) > in_town + 0.2
-    else:
-        swapped = False
-    if by_towns and not swapped and in_town < 0.1:
-        swapped = _share_near(sample[:, ::-1], _CITY_KM, _CITY_PEOPLE) > 0.6
-    if swapped:
+    exchanged = sample[:, ::-1]
+    # One impossible latitude is a slip, and so are several among points that are in town.
+    mostly_past = past_lat > max(1, len(points) / 2) and not in_town
+    often_past = past_lat > 1 and _share_near(exchanged, _TOWN_KM, 0) > in_town + 0.2
+    remote = by_towns and in_town < 0.1 and _share_near(exchanged, _CITY_KM, _CITY_PEOPLE) > 0.6
+    if mostly_past or often_past or remote:
         x, y = points[np.abs(points[:, 1]).argmax()]
         raise InputError(
             f"Latitude and longitude look swapped, as in latitude {y:g}, longitude {x:g}.",

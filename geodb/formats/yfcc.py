@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from geodb.formats.batch import Chunk
-from geodb.formats.cells import as_number, blank
+from geodb.formats.cells import as_number, as_text, blank
 from geodb.formats.streams import TOO_LONG, Block
 from geodb.limits import MAX_LINE_LENGTH
 
@@ -62,7 +62,8 @@ def decode_yfcc(cells: pl.DataFrame) -> pl.DataFrame:
         cells = cells.with_columns(blank(lon, nowhere), blank(lat, nowhere))
     texts = [_unquote(cells[name]) for name in ("title", "caption") if name in cells.columns]
     # Only a comma that was not encoded separates tags.
-    return cells.with_columns(*texts, _unquote(cells["tags"], comma=_TAG).str.split(_TAG))
+    tags = _unquote(as_text(cells["tags"]), comma=_TAG).str.split(_TAG)
+    return cells.with_columns(*texts, tags)
 
 
 def _unquote(column: pl.Series, comma: str = ",") -> pl.Series:

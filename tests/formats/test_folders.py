@@ -141,3 +141,11 @@ def test_what_gets_no_sidecar(tmp_path, photo, save):
     reasons = ["the sidecar cannot be read", "not read from a folder", "no estimate"]
     assert write_sidecars([rows], 1000).skipped == dict.fromkeys(reasons, 1)
     assert (sorted(tmp_path.iterdir()), broken.read_text()) == ([path, broken], "<broken")
+
+
+def test_photos_of_other_kinds_do_not_stop_the_rest(tmp_path, photo, save):
+    photo()
+    for number in range(30):
+        save("", f"{number}.heic")
+    photos, rejects = read(tmp_path)
+    assert (photos["ref"].to_list(), len(rejects)) == (["a.jpg"], 30)

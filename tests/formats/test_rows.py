@@ -153,3 +153,8 @@ def test_rows_without_ids_get_stable_and_distinct_refs(save):
     assert refs[-2] == f"{refs[0]}-30000"
     assert read(save("Keywords\nc\na;b\n"))[0]["ref"].to_list() == [refs[1], refs[0]]
     assert refs[0] == "7a106050cbccbe34"
+
+
+def test_ids_that_were_taken_for_numbers():
+    refs = read(frame(id=["12.0", "6,985,418", "99.123.456", "007"]))[0]["ref"]
+    assert refs.to_list() == ["12", "6985418", "99.123.456", "007"]

@@ -34,7 +34,7 @@ def yfcc_line(width, ref, title="", tags="", lon="", lat=""):
 @pytest.mark.parametrize("width", [23, 25])
 def test_yfcc(save, width):
     text = yfcc_line(width, "1", "100%+a%3Db", "a%2Cb,new+york,caf%C3%A9", "-74.0", "40.7")
-    text += yfcc_line(width, "2", lon="-1.0", lat="-1.0") + "cut\tshort\n"
+    text += yfcc_line(width, "2", lon="-1.0", lat="-1.0") + "cut\tshort\n" + "\t" * (width - 1)
     photos, rejects = read(save(text))
     assert photos.select("ref", "title", "tags", "lon", "lat", "accuracy").rows() == [
         ("1", "100% a=b", ["a,b", "new york", "café"], -74.0, 40.7, 16),
@@ -160,3 +160,14 @@ def test_real_samples(shared, name, photos, located, tags):
     found, rejects = read(shared / "formats" / name)
     counts = (found.height, found["lon"].count(), found["tags"].list.len().sum())
     assert (counts, rejects) == ((photos, located, tags), [])
+
+
+def test_a_malformed_point_in_geojson_is_rejected(save):
+    photos, rejects = read(save(COLLECTION.replace("[0.0, 51.48]", '["a", "b"]'), "a.geojson"))
+    assert (photos["ref"].to_list(), rejects) == (["2"], [(1, "the location is not a point")])
+
+
+def test_geojson_in_another_crs(save):
+    crs = {"type": "name", "properties": {"name": "EPSG:3857"}}
+    text = json.dumps(json.loads(COLLECTION) | {"crs": crs}).replace("51.48", "111325.14")
+    assert summary(save(text, "a.geojson")) == [("1", ["a", "b"], 0, pytest.approx(1)), EXPECTED[1]]
