@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from geodb import resources
 from geodb.kernels import Array
 
 Arrays = dict[str, Array]
@@ -23,19 +24,22 @@ _KEPT_OF_A_KIND = 6
 
 
 def client_folder() -> Path:
-    import platformdirs
+    return resources.user_cache() / "arrays"
 
-    root = os.environ.get("GEODB_CACHE") or platformdirs.user_cache_dir("geodb")
-    return Path(root) / "arrays"
+
+def find(folder: Path, kind: str, key: str) -> Arrays | None:
+    """GEODB_SEED_CACHE names a second, read-only folder that is looked in first."""
+    for place in filter(None, [os.environ.get("GEODB_SEED_CACHE"), folder]):
+        with suppress(OSError):
+            return _read(Path(place) / f"{kind}-{key}")
+    return None
 
 
 def fetch(folder: Path, kind: str, key: str, derive: Callable[[], Arrays]) -> Arrays:
     """The arrays cached as `kind` and `key`, derived first if they are missing."""
+    if found := find(folder, kind, key):
+        return found
     entry = folder / f"{kind}-{key}"
-    seed = os.environ.get("GEODB_SEED_CACHE")
-    for place in [Path(seed) / entry.name, entry] if seed else [entry]:
-        with suppress(OSError):
-            return _read(place)
     arrays = derive()
     try:
         write(entry, arrays)

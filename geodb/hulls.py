@@ -65,6 +65,19 @@ def covers(hulls: Array, lon: float, lat: float) -> bool:
     return holds(hulls[0], lon, lat) or holds(hulls[1], lon, lat)
 
 
+def covering(shapes: Array, which: Array, lon: Array, lat: Array) -> Array:
+    """Whether the footprint of `shapes[which[i]]` holds point i."""
+    return _covering(shapes, which.astype(np.int64, copy=False), lon, lat)
+
+
+@kernel
+def _covering(shapes: Array, which: Array, lon: Array, lat: Array) -> Array:
+    found = np.empty(len(which), np.bool_)
+    for i in range(len(which)):
+        found[i] = covers(shapes[which[i]]["hulls"], lon[i], lat[i])
+    return found
+
+
 def around(lon: Array, lat: Array, begin: Array, end: Array, margin_m: Array) -> Array:
     """The shape whose footprint holds each run of points, `begin` to `end`, with its margin.
 

@@ -16,7 +16,14 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 def kernel(function: _Function) -> _Function:
     """Compile once to disk. Kernels release the GIL, so threads use every core."""
-    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    config: Any = numba.config
+    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, "geodb.compiled.Locator"
+    try:
+        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # Nowhere to write, so each process compiles for itself.
+        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    finally:
+        config.CACHE_LOCATOR_CLASSES = others
 
 
 def inline(function: _Function) -> _Function:

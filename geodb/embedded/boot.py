@@ -12,4 +12,4 @@ if __name__ == "sitecustomize":
     copy = Path(__file__).resolve().parents[1]
     sys.path.insert(0, str(copy))
     os.environ["GEODB_SEED_CACHE"] = str(copy / "cache")
-    os.environ["NUMBA_CACHE_DIR"] = str(copy / "numba")
+    os.environ["NUMBA_CACHE_DIR"] = str(copy.parent / "kernels")

@@ -67,8 +67,8 @@ class PackageCopy:
             cwd=self.folder,
         )
         _publish(self.folder)
-        (self.folder / "numba").mkdir(mode=0o700)
-        account.hand_over(self.folder / "numba")
+        (self.folder.parent / "kernels").mkdir(mode=0o700, exist_ok=True)
+        account.hand_over(self.folder.parent / "kernels")
         (self.folder / "copied").touch()
 
     def _furnish(self, furnish: Furnish) -> None:

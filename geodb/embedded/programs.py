@@ -17,7 +17,7 @@ SPECS = (
     "python 3.12.*",
     "numpy 2.*",
     "scipy >=1.13",
-    "numba >=0.61",
+    "numba >=0.62",
     "sqlite >=3.45",  # left alone, the solver picks one too old for GDAL
 )
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"

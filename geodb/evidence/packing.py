@@ -13,14 +13,22 @@ from numpy.typing import NDArray
 FOCAL = np.dtype([("code", "<i4"), ("units", "<u2")])
 MASS_UNITS = 2**15
 MEASURES = ("belief", "plausibility", "probability")
+WHOLE_SHARE = 32
 
-# An area's verdict packs the 32nds of its mass that count for each measure into one integer.
-# The lanes are wide enough that one multiplication and one sum give all three measures.
-_LANES = np.array([0, 21, 42])
-_WHOLE = MASS_UNITS * 32
+_LANE_BITS = 21
 
 
-def measures(focal: NDArray[Any], starts: NDArray[Any], verdicts: NDArray[Any]) -> NDArray[Any]:
-    """Belief, plausibility and probability for each photo, given a verdict for each code."""
-    sums = np.add.reduceat(verdicts.take(focal["code"]) * focal["units"], starts)
-    return (sums[:, None] >> _LANES & (2**21 - 1)) / _WHOLE
+def verdict(share: NDArray[Any], spread: NDArray[Any] | bool) -> NDArray[Any]:
+    """The 32nds of an area's mass that count for each measure, in three lanes of one integer.
+
+    `share` is the 32nds of its sample that lie in the region, or -1 if they do not even meet.
+    The lanes are wide enough that one sum of verdict times units gives all three measures.
+    """
+    belief = np.where(spread | (share == WHOLE_SHARE), share, 0)
+    lanes = belief | WHOLE_SHARE << _LANE_BITS | share.astype(np.int64) << 2 * _LANE_BITS
+    return np.where(share < 0, 0, lanes)
+
+
+def value(sums: NDArray[Any], lane: int) -> NDArray[Any]:
+    """One of `MEASURES`, from sums of verdict times units."""
+    return (sums >> lane * _LANE_BITS & (1 << _LANE_BITS) - 1) / (MASS_UNITS * WHOLE_SHARE)

@@ -9,7 +9,7 @@ from geodb.gazetteer.toponyms import Gazetteer, Toponyms, index
 from geodb.kernels import Array, offsets, split_bytes
 
 # Raise this whenever `sources` changes what it compiles.
-KIND, EDITION = "toponyms", "1"
+KIND, EDITION = "toponyms", "2"
 
 
 def arrays(folder: Path) -> cache.Arrays:
@@ -21,6 +21,12 @@ def toponyms(folder: Path) -> tuple[Toponyms, list[bytes], str]:
     found = arrays(folder)
     outlines = split_bytes(found["outlines"], found["outline_starts"])
     return cache.restore("toponyms", Toponyms, found), outlines, found["digest"].tobytes().hex()
+
+
+def digest(folder: Path) -> str | None:
+    """The digest of the compiled toponyms, or None if they were never compiled here."""
+    found = cache.find(folder, KIND, EDITION)
+    return found["digest"].tobytes().hex() if found else None
 
 
 def gazetteer(folder: Path) -> Gazetteer:

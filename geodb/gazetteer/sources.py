@@ -75,8 +75,8 @@ def compile_toponyms() -> tuple[Toponyms, list[bytes]]:
         words=Vocabulary.of(list(words)),
         zipf=np.array(list(words.values()), np.float32),
     )
-    shapes_4326 = shapely.set_srid(np.array([t.outline for t in territories]), 4326)
-    return toponyms, list(shapely.to_wkb(shapes_4326, include_srid=True))
+    borders = [shapely.multipolygons(shapely.get_parts(t.outline)) for t in territories]
+    return toponyms, list(shapely.to_wkb(shapely.set_srid(borders, 4326), include_srid=True))
 
 
 def _territories() -> tuple[list[_Territory], dict[str, int]]:

@@ -1,0 +1,48 @@
+"""Where Numba keeps compiled kernels.
+
+Numba's own cache watches only a kernel's file, so it would serve stale code after a change to a
+step or constant from another module. This one is keyed by everything that the module imports.
+"""
+
+import functools
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching
+
+from geodb import resources
+
+_IMPORT = re.compile(r"^from geodb([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+
+class Locator(caching.UserProvidedCacheLocator):
+    def __init__(self, function: Any, source: str) -> None:
+        super().__init__(function, source)
+        root = os.environ.get("NUMBA_CACHE_DIR") or resources.user_cache() / "kernels"
+        self._cache_path = str(Path(root) / _digest(Path(source)))
+
+    @classmethod
+    def from_function(cls, function: Any, source: str) -> Any:
+        return super(caching.UserProvidedCacheLocator, cls).from_function(function, source)
+
+
+@functools.cache
+def _digest(source: Path) -> str:
+    seen, queue = set(), [source]
+    while queue:
+        if (path := queue.pop()) not in seen:
+            seen.add(path)
+            queue += _imports(path)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(seen))).hexdigest()[:16]
+
+
+@functools.cache
+def _imports(source: Path) -> list[Path]:
+    modules = []
+    for package, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
+        base = resources.PACKAGE.joinpath(*package.split("."))
+        modules += [base, *(base / name for name in re.findall(r"\w+", names))]
+    return [path for module in modules if (path := module.with_suffix(".py")).is_file()]

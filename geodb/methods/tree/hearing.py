@@ -1,0 +1,88 @@
+"""Which of a photo's terms count, and how much."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb import lexicon
+from geodb.kernels import Array, inline, kernel
+from geodb.methods.tree.descent import MOST_TERMS, Heard
+from geodb.terms import CAPTION, TAG, WHOLE, Terms
+
+CAPTION_STRENGTH = 0.4
+
+
+class Names(NamedTuple):
+    """For each occurrence of a term, its row in the term table and its name in the gazetteer.
+
+    Either is -1 if the term is unknown there, or if a longer phrase that holds it speaks for it.
+    """
+
+    row: Array
+    name: Array
+
+
+def identify(terms: Terms, row: Array, shared: Array, name: Array, notable: Array) -> Names:
+    """`shared` marks the rows that several voices used, and `notable` the names of large places."""
+    _overrule(terms.starts, terms.found, row, shared, name, notable)
+    return Names(row, name)
+
+
+def hear(terms: Terms, row: Array) -> Heard:
+    return Heard(*_hear(terms.starts, terms.found, row))
+
+
+def lookup(slots: Array, terms: Terms, ignored: Array) -> Array:
+    rows = lexicon.find(slots, terms.found["hash"])
+    if len(ignored):
+        rows[np.isin(terms.found["hash"], ignored)] = -1
+    return rows
+
+
+@kernel
+def _overrule(
+    starts: Array, found: Array, row: Array, shared: Array, name: Array, notable: Array
+) -> None:
+    """A known tag or a notable name silences its words; any name silences the names within it.
+
+    Longer phrases come before those within them, so it is enough to know how far they reach.
+    """
+    for photo in range(len(starts) - 1):
+        silent_until = nameless_until = 0
+        for i in range(starts[photo], starts[photo + 1]):
+            end = found[i]["start"] + found[i]["length"]
+            if end <= silent_until:
+                row[i] = -1
+            if end <= nameless_until:
+                name[i] = -1
+            whole_tag = found[i]["field"] == TAG and found[i]["edges"] == WHOLE
+            if (name[i] >= 0 and notable[name[i]]) or (
+                whole_tag and row[i] >= 0 and shared[row[i]]
+            ):
+                silent_until = max(silent_until, end)
+            if name[i] >= 0 or end <= silent_until:
+                nameless_until = max(nameless_until, end)
+
+
+@inline
+def _is_new(rows: Array, first: int, size: int, row: int) -> bool:
+    seen = False
+    for i in range(first, size):
+        seen |= rows[i] == row
+    return not seen
+
+
+@kernel
+def _hear(starts: Array, found: Array, row: Array) -> tuple[Array, Array, Array]:
+    out_starts = np.zeros(len(starts), np.int64)
+    rows, strength = np.empty(len(row), np.int32), np.empty(len(row), np.float32)
+    size = 0
+    for photo in range(len(starts) - 1):
+        first = size
+        for i in range(starts[photo], starts[photo + 1]):
+            if row[i] >= 0 and size - first < MOST_TERMS and _is_new(rows, first, size, row[i]):
+                rows[size] = row[i]
+                strength[size] = CAPTION_STRENGTH if found[i]["field"] == CAPTION else 1.0
+                size += 1
+        out_starts[photo + 1] = size
+    return out_starts, rows[:size], strength[:size]

@@ -1,0 +1,77 @@
+"""A small two-layer perceptron, and Adam to fit it. Its weights are one flat vector."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geodb.kernels import Array
+
+# Rows at a time, so that the hidden layers stay in the processor's cache.
+_BLOCK = 4096
+
+
+class Network(NamedTuple):
+    inputs: int
+    hidden: int
+    outputs: int
+
+    def layers(self, weights: Array) -> list[Array]:
+        """Views of the three matrices, each with its biases as the last row."""
+        sizes = [(self.inputs, self.hidden), (self.hidden,) * 2, (self.hidden, self.outputs)]
+        bounds = np.cumsum([0] + [(rows + 1) * columns for rows, columns in sizes])
+        return [weights[bounds[i] : bounds[i + 1]].reshape(-1, sizes[i][1]) for i in range(3)]
+
+    def initial(self, random: np.random.Generator) -> Array:
+        size = self.hidden * (self.inputs + self.hidden + self.outputs + 2) + self.outputs
+        weights = np.zeros(size, np.float32)
+        for layer, gain in zip(self.layers(weights), (1.0, 1.0, 0.1), strict=True):
+            layer[:-1] = random.normal(0, gain * np.sqrt(2 / len(layer)), layer[:-1].shape)
+        return weights
+
+    def activations(self, weights: Array, features: Array) -> list[Array]:
+        values = [features]
+        for depth, layer in enumerate(self.layers(weights)):
+            value = values[-1] @ layer[:-1]
+            value += layer[-1]
+            values.append(np.maximum(value, 0, out=value) if depth < 2 else value)
+        return values
+
+    def apply(self, weights: Array, features: Array) -> Array:
+        weights = weights.astype(np.float32, copy=False)
+        out = np.empty((len(features), self.outputs), np.float32)
+        for start in range(0, len(features), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            out[block] = self.activations(weights, features[block])[-1]
+        return out
+
+    def gradient(self, weights: Array, activations: list[Array], slope: Array) -> Array:
+        """Backpropagate the slope of the loss with respect to each output."""
+        gradient = np.empty_like(weights)
+        layers, parts = self.layers(weights), self.layers(gradient)
+        for depth in (2, 1, 0):
+            parts[depth][:-1] = activations[depth].T @ slope
+            parts[depth][-1] = np.ones(len(slope), np.float32) @ slope
+            if depth:
+                slope = slope @ layers[depth][:-1].T
+                slope *= activations[depth] > 0
+        return gradient
+
+
+def descend(
+    weights: Array,
+    gradient: Callable[[Array, Any], Array],
+    batches: Iterable[Any],
+    steps: int,
+    rate: float,
+) -> Array:
+    """Adam, with a rate that warms up briefly and then falls to zero."""
+    weights = weights.astype(np.float32)
+    mean, variance = np.zeros_like(weights), np.zeros_like(weights)
+    for step, batch in enumerate(batches, 1):
+        slope = gradient(weights, batch)
+        mean += 0.1 * (slope - mean)
+        variance += 0.01 * (slope * slope - variance)
+        size = rate * min(step / 10, 1) * (1 - (step - 1) / steps) / (1 - 0.9**step)
+        weights -= np.float32(size) * mean / (np.sqrt(variance / (1 - 0.99**step)) + 1e-6)
+    return weights

@@ -1,0 +1,94 @@
+"""What each of a photo's choices would have said about where it really was."""
+
+import numpy as np
+
+from geodb import hulls, lexicon, sphere
+from geodb.gazetteer.toponyms import DISCS, TOWN
+from geodb.kernels import Array, offsets, run_of
+from geodb.methods.corpus import Photos
+from geodb.methods.model import Model
+from geodb.methods.tree import scoring
+from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
+from geodb.methods.tree.scoring import Reading
+from geodb.terms import OCCURRENCE, TAG, WHOLE, Terms
+
+_STRANGERS = 0.04
+_LARGE_CITY = 200_000
+
+
+def of(model: Model, reading: Reading, lon: Array, lat: Array) -> Outcomes:
+    def density(area: Array, photo: Array) -> Array:
+        shapes = model.shapes(area)
+        return hulls.covering(shapes, np.arange(len(area)), lon[photo], lat[photo]) / shapes["km2"]
+
+    choices, masses, found = reading.choices, reading.descent.masses, reading.named.mentions
+    densities = np.zeros(choices.open.shape, np.float32)
+    own = choices.starts[:-1]
+    in_hierarchy = masses.mass * density(masses.area, masses.photo)
+    densities[own, HIERARCHY] = np.bincount(masses.photo, in_hierarchy, masses.size)
+    densities[own, NOWHERE] = 1 / sphere.SURFACE_KM2
+    rows = np.delete(np.arange(len(densities)), own)
+    for disc in range(len(DISCS)):
+        area = found["area"] - disc * (found["kind"] == TOWN)
+        densities[rows, disc] = density(area, found["photo"])
+    return Outcomes(choices, densities)
+
+
+def with_strangers(
+    model: Model, reading: Reading, photos: Photos, random: np.random.Generator
+) -> Outcomes:
+    """Held-out photos, and a few made-up ones from cities that the collection has never visited.
+
+    Without these, a collection from one city would teach that no name ever means anywhere else.
+    """
+    terms, lon, lat = _strangers(model, int(photos.size * _STRANGERS) + 1, random)
+    a, b = (
+        of(model, reading, photos.lon, photos.lat),
+        of(model, scoring.read(model, terms), lon, lat),
+    )
+    starts = np.concatenate([a.choices.starts, a.choices.starts[-1] + b.choices.starts[1:]])
+    columns = map(np.concatenate, zip(a.choices[1:], b.choices[1:], strict=True))
+    return Outcomes(Choices(starts, *columns), np.concatenate([a.density, b.density]))
+
+
+def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
+    """Each is tagged with a city's name, some unknown tags and some that are used everywhere."""
+    gazetteer, derived = scoring.world(model), model.derived
+    slots = gazetteer.slots[gazetteer.slots["row"] >= 0]
+    slots = slots[derived["notable"][slots["row"]]]
+    first = gazetteer.starts[slots["row"]]
+    slots, toponym = (
+        slots[gazetteer.own_name[first]],
+        gazetteer.bearers[first[gazetteer.own_name[first]]],
+    )
+    rows = gazetteer.rows[toponym]
+    unvisited = (rows["kind"] == TOWN) & (derived["known.around"][toponym] == 0)
+    weight = (
+        (rows["population"] > _LARGE_CITY)
+        * (unvisited + 1e-9)
+        * (1 + gazetteer.zipf[slots["row"]]) ** 3
+    )
+    city = random.choice(len(rows), count, p=weight / weight.sum())
+
+    hashes, spread = (
+        model.terms.vocabulary.hashes(),
+        1 - np.sum(derived["known.homes"] ** 2, axis=1),
+    )
+    name = lexicon.find(gazetteer.slots, hashes)
+    generic = (spread > spread[0] / 2) & ~((name >= 0) & derived["notable"][name])
+    use = derived["known.voices"].astype(float) * generic
+    use[0] = 1e-9
+    starts = offsets(random.integers(1, 7, count))
+    found = np.zeros(starts[-1], OCCURRENCE)
+    found["hash"] = random.choice(hashes, len(found), p=use / use.sum())
+    unknown = random.random(len(found)) < random.random(count)[run_of(starts)]
+    found["hash"][unknown] = random.integers(2**63, size=unknown.sum())
+    found["hash"][starts[:-1]] = slots["hash"][city]
+    found["length"] = random.integers(4, 11, len(found))
+    found["start"] = offsets(found["length"])[:-1]
+    found["words"], found["field"], found["edges"] = 1, TAG, WHOLE
+    away_m = random.normal(size=(2, count)) * random.lognormal(-0.7, 0.8, count)
+    lon, lat = sphere.displace(
+        rows["lon"][city], rows["lat"][city], *away_m * rows["radius_m"][city]
+    )
+    return Terms(starts, found, np.zeros(0, np.uint8)), lon, lat

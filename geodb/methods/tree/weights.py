@@ -1,0 +1,226 @@
+"""What a term says at a fork of the hierarchy, as a learned function of its counts.
+
+At each area a photo goes on to one of up to four children, or stops: it was taken in the area, but
+outside them all. One network gives a term's pull towards each of the five from counts alone, so
+what it learns on one collection carries over to others. A sixth output says how much the term
+crowds out the rest, which keeps correlated tags from piling up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb import sphere
+from geodb.hierarchy.areas import Hierarchy
+from geodb.hierarchy.splits import BRANCHES
+from geodb.kernels import Array, inline, kernel
+from geodb.methods.model import TermTable, to_weights
+from geodb.methods.tree.counts import EVERYONE
+from geodb.methods.tree.network import Network
+
+STOP, CROWDING = BRANCHES, BRANCHES + 1
+CHOICES = BRANCHES + 1
+NETWORK = Network(inputs=24, hidden=24, outputs=2)
+
+_BLOCK = 2048
+
+
+class Forks(NamedTuple):
+    """The hierarchy and a term table, linked for walking down both at once.
+
+    `children[a]` lists an area's children, padded with -1. An entry's children follow it in the
+    table, each `after` the one before.
+    """
+
+    children: Array
+    branch: Array
+    after: Array
+
+
+class Evidence(NamedTuple):
+    """What the features of entries are made from."""
+
+    table: TermTable
+    forks: Forks
+    areas: Array
+    closeness: Array
+    terms: Array
+
+
+def link(hierarchy: Hierarchy, table: TermTable) -> Forks:
+    """Only areas that hold training photos are forks; places grafted on later are not."""
+    grown = np.flatnonzero(hierarchy.weight > 0)[1:]
+    order = grown[np.argsort(hierarchy.parent[grown], kind="stable")]
+    parents = hierarchy.parent[order]
+    branch = np.zeros(hierarchy.size, np.int8)
+    branch[order] = np.arange(len(order)) - np.searchsorted(parents, parents)
+    children = np.full((hierarchy.size, BRANCHES), -1, np.int32)
+    children[parents, branch[order]] = order
+    return Forks(children, branch, _after(table.starts, table.area, hierarchy.last))
+
+
+def homes(hierarchy: Hierarchy, table: TermTable) -> Array:
+    """For each term, the mean of the unit vectors of its uses. Its length shows their spread."""
+    centres = hierarchy.shapes["centre"].astype(float)
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    return _homes(table.starts, table.area, table.count, centres, hierarchy.is_leaf)
+
+
+def gather(
+    hierarchy: Hierarchy, table: TermTable, forks: Forks, means: Array, named: Array
+) -> Evidence:
+    """`means` is from `homes`, and `named` says which terms are the name of a sizeable place."""
+    voices = table.count[: table.starts[EVERYONE + 1]]
+    shapes = hierarchy.shapes[: len(voices)]
+    size = np.log(np.sqrt(shapes["scatter"]) * sphere.RADIUS_M + 10)
+    areas = np.column_stack([voices, size, np.log(shapes["km2"] + 1e-3)]).astype(np.float32)
+    centres = shapes["centre"][forks.children[: len(voices)]]
+    squares = np.sum((centres[:, :, None] - centres[:, None]) ** 2, axis=-1)
+    closeness = np.exp(-squares / (shapes["scatter"][:, None, None] + 1e-12)) * (squares > 0)
+    spread = np.sqrt(np.maximum(2 - 2 * np.linalg.norm(means, axis=1), 0))
+    letters, bounds = table.vocabulary
+    digits = np.concatenate([[0], np.cumsum((letters >= 48) & (letters <= 57))])[bounds]
+    terms = [
+        np.log(spread * sphere.RADIUS_M + 30),
+        np.log1p(np.diff(bounds)) - 2,
+        np.diff(digits) > 0,
+        named,
+    ]
+    return Evidence(
+        table, forks, areas, closeness.astype(np.float32), np.column_stack(terms).astype(np.float32)
+    )
+
+
+def features(evidence: Evidence, entries: Array) -> tuple[Array, Array]:
+    """A row for each choice that each entry has, and its place in a table of entries by choices."""
+    table, forks = evidence.table, evidence.forks
+    term = np.searchsorted(table.starts, entries, side="right") - 1
+    rows = np.empty((len(entries) * CHOICES, NETWORK.inputs), np.float32)
+    given = (table.starts, table.area, table.count, *forks, *evidence[2:])
+    places = _features(entries.astype(np.int64), term, *given, rows)
+    return rows[: len(places)], places
+
+
+def arrange(outputs: Array, places: Array, count: int) -> Array:
+    """The network's outputs as a row for each entry: five pulls, then the crowding's logarithm."""
+    pulls = np.zeros((count, CHOICES + 1), np.float32)
+    entry, choice = np.divmod(places, CHOICES)
+    pulls[entry, choice] = outputs[:, 0]
+    pulls[:, CROWDING] = outputs[choice == STOP, 1]
+    return pulls
+
+
+def weigh(evidence: Evidence, weights: Array) -> TermTable:
+    """The table with the pulls and crowding of every entry at a fork."""
+    table = evidence.table
+    out = np.zeros((len(table.area), CHOICES + 1), np.int16)
+    at_fork = np.flatnonzero(evidence.forks.children[:, 0].take(table.area) >= 0)
+    for start in range(0, len(at_fork), _BLOCK):
+        entries = at_fork[start : start + _BLOCK]
+        rows, places = features(evidence, entries)
+        pulls = arrange(NETWORK.apply(weights, rows), places, len(entries))
+        pulls[:, CROWDING] = np.logaddexp(0, pulls[:, CROWDING])
+        out[entries] = to_weights(pulls)
+    return table._replace(weights=out)
+
+
+@kernel
+def _after(starts: Array, area: Array, last: Array) -> Array:
+    after = np.empty(len(area), np.int32)
+    for term in range(len(starts) - 1):
+        for entry in range(starts[term + 1] - 1, starts[term] - 1, -1):
+            end = entry + 1
+            while end < starts[term + 1] and area[end] <= last[area[entry]]:
+                end = after[end]
+            after[entry] = end
+    return after
+
+
+@kernel
+def _homes(starts: Array, area: Array, count: Array, centres: Array, is_leaf: Array) -> Array:
+    means = np.zeros((len(starts) - 1, 3))
+    for term in range(len(means)):
+        total = 0
+        for entry in range(starts[term], starts[term + 1]):
+            if is_leaf[area[entry]]:
+                total += count[entry]
+                for axis in range(3):
+                    means[term, axis] += count[entry] * centres[area[entry], axis]
+        for axis in range(3):
+            means[term, axis] /= max(total, 1)
+    return means
+
+
+@inline
+def _log(value: float) -> float:
+    return np.log(np.float32(value))
+
+
+@kernel
+def _features(
+    entries: Array,
+    terms: Array,
+    starts: Array,
+    area: Array,
+    count: Array,
+    children: Array,
+    branch: Array,
+    after: Array,
+    of_area: Array,
+    closeness: Array,
+    of_term: Array,
+    rows: Array,
+) -> Array:
+    places, size = np.empty(len(rows), np.int64), 0
+    used, prior, shared = np.empty(BRANCHES), np.empty(BRANCHES), np.empty(15, np.float32)
+    for i in range(len(entries)):
+        entry, term = entries[i], terms[i]
+        fork, here, everywhere = area[entry], count[entry], count[starts[term]]
+        branches, total, voices = 0, 0.0, 0.0
+        while branches < BRANCHES and children[fork, branches] >= 0:
+            used[branches], prior[branches] = 0, of_area[children[fork, branches], 0]
+            voices += prior[branches]
+            branches += 1
+        below = entry + 1
+        while below < after[entry]:
+            used[branch[area[below]]] = count[below]
+            total += count[below]
+            below = after[below]
+        divergence = purity = 0.0
+        for c in range(branches):
+            prior[c] /= voices
+            purity += (used[c] / total) ** 2
+            divergence += used[c] / total * _log(used[c] / total / prior[c]) if used[c] else 0.0
+        shared[0], shared[1] = _log(here) / 2 - 0.5, _log(everywhere / here) / 2
+        shared[2], shared[3] = _log(of_area[fork, 0]) / 3 - 1.5, divergence
+        shared[4], shared[5] = 1 / here, purity - 0.5
+        shared[6], shared[7] = of_area[fork, 1] / 3 - 2.7, (of_term[term, 0] - of_area[fork, 1]) / 4
+        shared[8] = _log(here / of_area[fork, 0] * of_area[0, 0] / everywhere) / 3
+        shared[9], shared[10], shared[11] = of_term[term, 1], of_term[term, 2], of_term[term, 3]
+        shared[12], shared[13], shared[14] = term == EVERYONE, branches == 1, fork == 0
+        for c in range(branches + 1):
+            row = rows[size]
+            for k in range(15):
+                row[k] = shared[k]
+            stop = c == branches
+            places[size] = i * CHOICES + (STOP if stop else c)
+            size += 1
+            if stop:
+                filled = 0.0
+                for d in range(branches):
+                    filled += np.exp(of_area[children[fork, d], 2] - of_area[fork, 2])
+                for k in range(15, 22):
+                    row[k] = 0
+                row[22], row[23] = max(_log(filled), -12) / 4, 1
+                continue
+            near, expected = used[c], prior[c]
+            for d in range(branches):
+                near += closeness[fork, c, d] * used[d]
+                expected += closeness[fork, c, d] * prior[d]
+            row[15], row[16] = _log(1 + used[c]) / 2, _log(prior[c]) / 2 + 0.5
+            row[17] = _log((used[c] / prior[c] + 0.5) / (total + 0.5)) / 1.5
+            row[18] = _log((used[c] / prior[c] + 8) / (total + 8))
+            row[19], row[20] = used[c] / total, used[c] == 0
+            row[21] = _log((near / expected + 1) / (total + 1))
+            row[22], row[23] = (of_area[children[fork, c], 1] - of_area[fork, 1]) / 2, 0
+    return places[:size]

@@ -1,0 +1,60 @@
+"""A session over PL/Python's interface to its own server."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import plpy
+
+from geodb.errors import GeodbError
+from geodb.store.session import Columns, Result, Row, Session, Task
+
+
+@functools.cache
+def plan(sql: str) -> Any:
+    types = dict(re.findall(r"\$(\d+)::(\w+(?:\[\])?)", sql))
+    return plpy.prepare(sql, [types[number] for number in sorted(types, key=int)])
+
+
+class Backend:
+    """Everything happens in the caller's transaction, which makes it atomic."""
+
+    # Relative to the data directory, which only the server's account can read.
+    cache = Path("geodb_cache")
+
+    def query(self, sql: str, *values: Any) -> Sequence[Row]:
+        return plan(sql).execute(values)
+
+    def write(self, table: str, columns: Columns) -> None:
+        names, types = zip(*(column.split() for column in columns), strict=True)
+        arrays = ", ".join(f"unnest(${i}::{kind}[])" for i, kind in enumerate(types, 1))
+        self.query(f"INSERT INTO {table} ({', '.join(names)}) SELECT {arrays}", *columns.values())
+
+    def transaction(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def exclusive(self, name: str) -> AbstractContextManager[bool]:
+        held = self.query("SELECT pg_try_advisory_xact_lock(hashtext($1::text)) AS held", name)
+        return nullcontext(held[0]["held"])
+
+    def each(
+        self, work: Callable[[Session, Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        return (work(self, task) for task in tasks)
+
+
+def routine(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Raise geodb's errors as PostgreSQL's own, with their SQLSTATE and hint."""
+
+    @functools.wraps(function)
+    def wrapped(*arguments: Any) -> Result:
+        try:
+            return function(*arguments)
+        except GeodbError as error:
+            plpy.error(error.message, hint=error.hint, sqlstate=error.sqlstate)
+            raise
+
+    return wrapped

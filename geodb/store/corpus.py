@@ -1,0 +1,107 @@
+"""What training reads from the database: located photos and places."""
+
+import numpy as np
+
+from geodb import geometry
+from geodb.errors import InputError
+from geodb.hierarchy.areas import SAMPLE_SIZE
+from geodb.kernels import Array
+from geodb.methods.corpus import Photos
+from geodb.methods.model import Place, Setting
+from geodb.store import gazetteer
+from geodb.store.session import Progress, Row, Session
+
+_CHUNK = 50_000
+
+_LOCATED = f"""
+    SELECT max(id) AS last, array_agg(geodb._document(tags, title, caption)) AS documents,
+           string_agg(float8send(ST_X(geom)) || float8send(ST_Y(geom))
+                      || int8send(coalesce(hashtextextended(nullif(owner, ''), 0) | 1, 0))
+                      || int4send(CASE WHEN isfinite(taken) THEN taken::date - '4713-01-01 BC'
+                                       ELSE -1 END)
+                      || int2send(CASE WHEN accepted OR accuracy IS NULL OR accuracy = 0 THEN -1
+                                       ELSE accuracy END::smallint)
+                      || boolsend(source IS NOT DISTINCT FROM $2::text), '') AS numbers
+    FROM (SELECT * FROM geodb.photo WHERE geom IS NOT NULL AND id > $1::bigint
+          ORDER BY id LIMIT {_CHUNK}) run"""
+_NUMBERS = np.dtype(
+    [
+        ("lon", ">f8"),
+        ("lat", ">f8"),
+        ("owner", ">i8"),
+        ("day", ">i4"),
+        ("accuracy", ">i2"),
+        ("checked", "?"),
+    ]
+)
+
+_DESCRIBE = f"""
+    SELECT name,
+           ARRAY(SELECT ARRAY[ST_X(corner.geom), ST_Y(corner.geom)]
+                 FROM ST_Dump(p.geom) part, ST_DumpPoints(ST_ConvexHull(part.geom)) corner) AS corners,
+           ST_AsEWKB(ST_GeneratePoints(p.geom, {SAMPLE_SIZE}, 1), 'NDR') AS sample
+    FROM ({{}}) p WHERE ST_Area(geom) > 0"""
+_REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geodb._region($1::text)
+                  ELSE geodb.place($1) END"""
+
+
+def located_photos(session: Session, checked_source: str | None, progress: Progress) -> Photos:
+    documents: list[str] = []
+    chunks, last = [], -(2**63)
+    while (row := session.query(_LOCATED, last, checked_source)[0])["documents"]:
+        documents += row["documents"]
+        chunks.append(row["numbers"])
+        last = row["last"]
+        progress("Reading located photos", len(documents), 0)
+    numbers = np.frombuffer(b"".join(chunks), _NUMBERS)
+    if checked_source is not None and not numbers["checked"].any():
+        raise InputError(
+            f"No photo of source {checked_source!r} has a known location.",
+            "Import the checked sample with that source, or leave out calibrate_on.",
+        )
+    owner = np.unique(numbers["owner"], return_inverse=True)[1].astype(np.int32)
+    return Photos(
+        np.array(documents, object),
+        numbers["lon"].astype(float),
+        numbers["lat"].astype(float),
+        np.where(numbers["owner"] == 0, np.int32(-1), owner),
+        numbers["day"].astype(np.int32),
+        numbers["accuracy"].astype(np.int16),
+        numbers["checked"].copy(),
+    )
+
+
+def setting(session: Session, progress: Progress) -> Setting:
+    def place(region: str) -> Place:
+        one = f"SELECT $1::text AS name, {_REGION} AS geom OFFSET 0"
+        if not (rows := session.query(_DESCRIBE.format(one), region)):
+            raise InputError(f"The region {region!r} is empty.", "Give a place or a polygon.")
+        return _place(rows[0])
+
+    def inside(region: str, lon: Array, lat: Array, metres: float) -> Array:
+        sql = f"""
+            WITH given AS MATERIALIZED (SELECT {_REGION} AS geom), region AS MATERIALIZED (
+                SELECT geom, ST_Simplify(geom, $3::float8 / 1e7, true)::geography AS rough FROM given)
+            SELECT ARRAY(SELECT ST_Intersects(geom, point::geometry)
+                                OR $3 > 0 AND ST_DWithin(rough, point::geometry, $3, false)
+                         FROM unnest($2::bytea[]) point) AS inside FROM region"""
+        points = geometry.points(lon, lat)
+        runs = (points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK))
+        found = [session.query(sql, region, run, metres)[0]["inside"] for run in runs]
+        return np.array([one for run in found for one in run], bool)
+
+    places = session.query(_DESCRIBE.format("SELECT * FROM geodb.place ORDER BY id"))
+    return Setting(
+        gazetteer.load(session),
+        [_place(row) for row in places],
+        place,
+        inside,
+        lambda step: progress(step, 0, 0),
+    )
+
+
+def _place(row: Row) -> Place:
+    corners = np.array(row["corners"])
+    count = int.from_bytes(row["sample"][9:13], "little")
+    sample = geometry.read_multipoints(row["sample"], count)[0] if count else corners
+    return Place(row["name"], corners, np.resize(sample, (SAMPLE_SIZE, 2)).astype(np.float32))

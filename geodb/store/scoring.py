@@ -1,0 +1,99 @@
+"""Scoring stored photos, and storing their estimates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from geodb import geometry, methods
+from geodb.evidence import estimates, keys, masses
+from geodb.evidence.estimates import Scored
+from geodb.evidence.regions import CONFIDENCES
+from geodb.kernels import split_bytes
+from geodb.store import models
+from geodb.store.models import Stored
+from geodb.store.session import Progress, Session, quiet
+
+CHUNK = 5_000
+
+_UNSCORED = """
+    SELECT array_agg(id) AS ids, array_agg(document) AS documents,
+           array_agg(hashtext(document)) AS digests
+    FROM (SELECT id, geodb._document(tags, title, caption) AS document FROM geodb.photo p
+          WHERE id = ANY ($1::bigint[]) AND geom IS NULL
+            AND (SELECT 1 FROM geodb.photo_mass
+                 WHERE photo_id = p.id AND model_id = $2::integer) IS NULL
+          OFFSET 0) unscored"""
+
+# A scorer never waits for a photo, so it cannot deadlock with a writer. It comes back later.
+_CLAIM = """
+    WITH batch AS (
+        DELETE FROM geodb.pending WHERE id = (
+            SELECT id FROM geodb.pending WHERE id = $1::bigint FOR UPDATE SKIP LOCKED)
+        RETURNING photo_ids
+    ), claimed AS (
+        SELECT id FROM geodb.photo WHERE id = ANY ((SELECT photo_ids FROM batch)::bigint[])
+        FOR NO KEY UPDATE SKIP LOCKED
+    ), busy AS (
+        INSERT INTO geodb.pending (photo_ids)
+        SELECT array_agg(id) FROM (SELECT unnest(photo_ids) FROM batch
+                                   EXCEPT SELECT id FROM claimed) skipped (id)
+        JOIN geodb.photo USING (id) HAVING count(*) > 0
+    )
+    SELECT array_agg(id) AS ids FROM claimed"""
+
+
+def describe(stored: Stored, scored: Scored) -> dict[str, list[Any]]:
+    """The columns of `geodb.photo_mass` that follow from mass functions."""
+    found = estimates.summarise(scored, stored.model.enough)
+    starts, packed = scored.masses.starts, masses.pack(scored.masses)
+    regions = split_bytes(found.twkb, found.bounds)
+    belief, plausibility, probability = keys.of(starts, packed, scored.shapes).T.tolist()
+    of_placed: dict[str, list[Any]] = {
+        "belief_key int4": belief,
+        "plausibility_key int4": plausibility,
+        "probability_key int4": probability,
+        "radius_m float4": found.radius_m.tolist(),
+        "geom bytea": geometry.points(found.lon, found.lat),
+    }
+    for i, confidence in enumerate(CONFIDENCES):
+        of_placed[f"region_{confidence * 100:.0f} bytea"] = regions[i :: len(CONFIDENCES)]
+    for photo in np.flatnonzero(~found.placed).tolist():
+        for column in of_placed.values():
+            column[photo] = None
+    return {
+        "model_id int4": [stored.id] * len(found.placed),
+        "mass bytea": split_bytes(packed, starts),
+        **of_placed,
+    }
+
+
+def score_photos(session: Session, stored: Stored, photo_ids: Sequence[int]) -> int:
+    """Store estimates for those of the photos that need one, and say how many did."""
+    count = 0
+    for start in range(0, len(photo_ids), CHUNK):
+        photos = session.query(_UNSCORED, photo_ids[start : start + CHUNK], stored.id)[0]
+        if photos["ids"]:
+            columns = describe(stored, methods.score(stored.model, photos["documents"]))
+            columns |= {"photo_id int8": photos["ids"], "digest int4": photos["digests"]}
+            session.write("geodb.photo_mass", columns)
+            count += len(photos["ids"])
+    return count
+
+
+def score_pending(session: Session, progress: Progress = quiet) -> int:
+    """Work off the photos that were pending at the start. Several may do this at once."""
+    models.current(session)
+    batches = session.query("SELECT id, cardinality(photo_ids) AS size FROM geodb.pending")
+    total, done, scored = sum(batch["size"] for batch in batches), 0, 0
+    counts = session.each(_score_batch, [batch["id"] for batch in batches])
+    for count, batch in zip(counts, batches, strict=True):
+        done, scored = done + batch["size"], scored + count
+        progress("Scoring", done, total)
+    return scored
+
+
+def _score_batch(session: Session, batch_id: int) -> int:
+    session.query("LOCK geodb.photo IN ROW EXCLUSIVE MODE")  # The model stays current meanwhile.
+    claimed = session.query(_CLAIM, batch_id)[0]["ids"]
+    return score_photos(session, models.current(session), claimed) if claimed else 0

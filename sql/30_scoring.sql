@@ -1,0 +1,137 @@
+-- Keeping estimates in step with photos. sql/python/ replaces _score to work at once.
+
+CREATE OR REPLACE FUNCTION geodb._document(tags text[], title text, caption text)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT concat(array_to_string(tags, E'\x1f'), E'\x1e', title, E'\x1e', caption)
+$$;
+
+CREATE OR REPLACE FUNCTION geodb.current_model()
+RETURNS integer LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    model integer := (SELECT model_id FROM geodb.state);
+BEGIN
+    IF model IS NULL THEN
+        PERFORM geodb._refuse('There is no model yet.',
+                              'Run geodb train, or CALL geodb.train().', '55000');
+    END IF;
+    RETURN model;
+END $$;
+COMMENT ON FUNCTION geodb.current_model IS 'The id of the model that answers queries.';
+
+CREATE OR REPLACE FUNCTION geodb._score(model integer, photo_ids bigint[])
+RETURNS void LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
+    INSERT INTO geodb.pending (photo_ids) VALUES (photo_ids)
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._check_photo(
+    ref text, tags text[], title text, caption text, geom geometry
+) RETURNS void LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    photo text := coalesce('Photo ' || quote_literal(left(ref, 60)), 'The photo');
+BEGIN
+    IF cardinality(tags) > 1000 THEN
+        PERFORM geodb._refuse(format('%s has %s tags; the limit is 1,000.', photo, cardinality(tags)),
+                              'Keep the tags that say most about the place.', '54000');
+    ELSIF (SELECT max(length(tag)) FROM unnest(tags) tag) > 500 THEN
+        PERFORM geodb._refuse(photo || ' has a tag of more than 500 characters.',
+                              'Split the tags into an array, or put long text in caption.', '54000');
+    ELSIF greatest(length(title), length(caption)) > 100000 THEN
+        PERFORM geodb._refuse(photo || ' has a title or caption of more than 100,000 characters.',
+                              'Shorten it.', '54000');
+    ELSIF ST_IsEmpty(geom) OR NOT (abs(ST_X(geom)) <= 180 AND abs(ST_Y(geom)) <= 90) THEN
+        PERFORM geodb._refuse(format('%s is at %s, which is not on Earth.', photo, ST_AsText(geom)),
+                              'Use ST_Point(longitude, latitude, 4326), or NULL if unknown.');
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb._follow_photos()
+RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    model   integer;
+    changed bigint[];
+BEGIN
+    IF TG_OP = 'TRUNCATE' THEN
+        TRUNCATE geodb.photo_mass, geodb.pending;
+        RETURN NULL;
+    ELSIF TG_OP <> 'DELETE' THEN
+        PERFORM geodb._check_photo(ref, tags, title, caption, geom) FROM new_rows
+        WHERE octet_length(array_to_string(tags, ' ')) > 500 OR cardinality(tags) > 1000
+           OR greatest(octet_length(title), octet_length(caption)) > 100000
+           OR ST_IsEmpty(geom) OR NOT (abs(ST_X(geom)) <= 180 AND abs(ST_Y(geom)) <= 90);
+    END IF;
+
+    -- A snapshot older than a switch of models must fail here, not score with the old model.
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        PERFORM FROM geodb.state FOR SHARE;
+    END IF;
+    SELECT model_id INTO model FROM geodb.state;
+
+    IF model IS NULL THEN
+        RETURN NULL;
+    ELSIF TG_OP = 'INSERT' THEN
+        changed := ARRAY(SELECT id FROM new_rows WHERE geom IS NULL);
+    ELSIF TG_OP = 'DELETE' THEN
+        changed := ARRAY(SELECT id FROM old_rows WHERE geom IS NULL);
+    ELSE
+        changed := ARRAY(
+            SELECT id FROM (SELECT id, tags, title, caption FROM old_rows WHERE geom IS NULL
+                            UNION ALL
+                            SELECT id, tags, title, caption FROM new_rows WHERE geom IS NULL) either
+            GROUP BY id, tags, title, caption HAVING count(*) = 1);
+    END IF;
+
+    FOR start IN 1..cardinality(changed) BY 10000 LOOP
+        IF TG_OP <> 'INSERT' THEN
+            DELETE FROM geodb.photo_mass
+            WHERE model_id = model AND photo_id = ANY (changed[start:start + 9999]);
+        END IF;
+        IF TG_OP = 'DELETE' THEN
+            CONTINUE;
+        ELSIF current_setting('geodb.scoring', true) = 'later' THEN
+            INSERT INTO geodb.pending (photo_ids) VALUES (changed[start:start + 9999]);
+        ELSE
+            PERFORM geodb._score(model, changed[start:start + 9999]);
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb.pending_count()
+RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT count(DISTINCT p.id)
+    FROM geodb.pending, unnest(photo_ids) waiting (id) JOIN geodb.photo p USING (id)
+    WHERE p.geom IS NULL AND NOT EXISTS (
+        SELECT FROM geodb.photo_mass
+        WHERE photo_id = p.id AND model_id = (SELECT model_id FROM geodb.state))
+$$;
+COMMENT ON FUNCTION geodb.pending_count IS 'How many photos wait to be scored.';
+
+CREATE OR REPLACE PROCEDURE geodb.clear_estimates() LANGUAGE sql AS $$
+    LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE;
+    DELETE FROM geodb.photo_mass WHERE model_id = (SELECT model_id FROM geodb.state);
+    DELETE FROM geodb.pending;
+    INSERT INTO geodb.pending (photo_ids)
+    SELECT array_agg(id) FROM geodb.photo WHERE geom IS NULL GROUP BY id / 10000;
+$$;
+COMMENT ON PROCEDURE geodb.clear_estimates IS
+    'Remove every estimate and region. Photos and models stay, and scoring brings estimates back.';
+
+CREATE OR REPLACE PROCEDURE geodb.drop_model(model integer) LANGUAGE plpgsql AS $$
+BEGIN
+    IF model = (SELECT model_id FROM geodb.state) THEN
+        PERFORM geodb._refuse(format('Model %s is the current one.', model),
+                              'Train another, or switch with geodb.use_model(), first.', '55006');
+    ELSIF NOT pg_try_advisory_xact_lock(hashtext('geodb.train')) THEN
+        PERFORM geodb._refuse('A model is being trained.', 'Wait for it to finish.', '55006');
+    END IF;
+    DELETE FROM geodb.model WHERE id = model;
+    IF NOT FOUND THEN
+        PERFORM geodb._refuse(format('There is no model %s.', model), 'See the table geodb.model.');
+    END IF;
+    DELETE FROM geodb.photo_mass WHERE model_id = model;
+    DELETE FROM geodb.area WHERE model_id = model;
+    DELETE FROM geodb.term WHERE model_id = model;
+    DELETE FROM geodb.calibration WHERE model_id = model;
+    DELETE FROM geodb.parameter WHERE model_id = model;
+END $$;
+COMMENT ON PROCEDURE geodb.drop_model IS 'Delete a model that is not the current one.';

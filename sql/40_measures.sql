@@ -1,0 +1,123 @@
+-- Belief, plausibility and probability of stored estimates.
+--
+-- All three come from one integer sum with a lane of 21 bits for each, so they are exact, and are
+-- the same here and in geodb/evidence/packing.py. sql/python/ replaces _sum and _sums for speed.
+
+CREATE OR REPLACE FUNCTION geodb._lane(measure text)
+RETURNS integer LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    lane integer := array_position('{belief,plausibility,probability}', lower(measure)) - 1;
+BEGIN
+    IF lane IS NULL THEN
+        PERFORM geodb._refuse(format('There is no measure %L.', measure),
+                              'Choose belief, plausibility or probability.');
+    END IF;
+    RETURN lane;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb._value(sum bigint, lane integer)
+RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT (sum >> (21 * lane) & 2097151) / 1048576::float8
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._focal(mass bytea)
+RETURNS TABLE (area_id integer, spread boolean, units integer)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 40 AS $$
+    SELECT (get_byte(mass, i) | (get_byte(mass, i + 1) << 8) | (get_byte(mass, i + 2) << 16)
+            | (get_byte(mass, i + 3) << 24)) >> 1,
+           get_byte(mass, i) & 1 = 1,
+           get_byte(mass, i + 4) | (get_byte(mass, i + 5) << 8)
+    FROM (SELECT generate_series(0, length(mass) - 1, 6)) entry (i)
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._areas(model integer, area_ids integer[])
+RETURNS TABLE (id integer, geom geometry, points geometry) LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT id, geom, points FROM geodb.area WHERE model_id = model AND id = ANY (area_ids)
+    UNION ALL
+    SELECT a.id, a.geom, a.points
+    FROM unnest(area_ids) wanted
+    JOIN geodb.toponym_area a ON (a.toponym_id, a.disc) = ((-1 - wanted) / 4, (-1 - wanted) % 4)
+    WHERE wanted < 0
+$$;
+
+-- For each area that meets the region, the 32nds of its sample that are inside.
+CREATE OR REPLACE FUNCTION geodb._shares(model integer, region geometry, area_ids integer[])
+RETURNS TABLE (area_id integer, share integer)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN QUERY
+    WITH near AS MATERIALIZED (
+        SELECT * FROM geodb._areas(model, area_ids) WHERE ST_Envelope(geom) && ST_Envelope(region)
+    ), judged AS MATERIALIZED (
+        SELECT id, CASE
+            -- Only a region that leaves nothing out holds all of the Earth.
+            WHEN ST_Covers(region, CASE id WHEN 0 THEN geom ELSE points END) THEN 32
+            WHEN ST_Intersects(region, points) THEN
+                (SELECT least(32 * count(*) / ST_NumGeometries(points), 31)::integer
+                 FROM ST_DumpPoints(points) point WHERE ST_Intersects(region, point.geom))
+            WHEN ST_Intersects(region, geom) THEN 0
+        END AS inside FROM near
+    )
+    SELECT * FROM judged WHERE inside IS NOT NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb._verdict(share integer, spread boolean)
+RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN spread OR share = 32 THEN share ELSE 0 END
+           | (32::bigint << 21) | (share::bigint << 42)
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._sum_without_estimate(photo_id bigint, region geometry)
+RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    known geometry;
+BEGIN
+    SELECT geom INTO known FROM geodb.photo WHERE id = photo_id;
+    IF NOT FOUND THEN
+        PERFORM geodb._refuse(format('There is no photo with id %s.', photo_id),
+                              'Give an id from geodb.photo, not a ref.');
+    ELSIF known IS NULL THEN
+        PERFORM geodb.current_model();
+        RAISE WARNING 'Photo % is not scored yet.', photo_id USING HINT = 'Run geodb score.';
+    END IF;
+    RETURN ST_Intersects(region, known)::integer * 32768 * geodb._verdict(32, true);
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea)
+RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
+DECLARE
+    region geometry := geodb._region(ewkb::geometry);
+    stored record;
+BEGIN
+    SELECT m.model_id, m.mass INTO stored
+    FROM geodb.photo_mass m JOIN geodb.state USING (model_id) WHERE m.photo_id = _sum.photo_id;
+    IF NOT FOUND THEN
+        RETURN geodb._sum_without_estimate(photo_id, region);
+    END IF;
+    RETURN (SELECT coalesce(sum(units * geodb._verdict(share, spread)), 0)
+            FROM geodb._focal(stored.mass)
+            JOIN geodb._shares(stored.model_id, region,
+                               ARRAY(SELECT area_id FROM geodb._focal(stored.mass))) USING (area_id));
+END $$;
+
+-- These three are inlined, so a constant region is turned into bytes once for a whole query.
+CREATE OR REPLACE FUNCTION geodb.belief(photo_id bigint, region geometry)
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 0)
+$$;
+COMMENT ON FUNCTION geodb.belief(bigint, geometry) IS
+    'How strongly the evidence puts a photo in a region: a lower bound on the probability.';
+
+CREATE OR REPLACE FUNCTION geodb.plausibility(photo_id bigint, region geometry)
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 1)
+$$;
+COMMENT ON FUNCTION geodb.plausibility(bigint, geometry) IS
+    'How far the evidence allows a photo to be in a region: an upper bound on the probability.';
+
+CREATE OR REPLACE FUNCTION geodb.probability(photo_id bigint, region geometry)
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 2)
+$$;
+COMMENT ON FUNCTION geodb.probability(bigint, geometry) IS
+    'The probability that a photo is in a region, sharing uncommitted mass as photos usually fall.';

@@ -1,0 +1,119 @@
+-- Finding the photos in a region. geodb/evidence/keys.py says why the keys miss none.
+
+CREATE OR REPLACE FUNCTION geodb._key_ranges(region geometry)
+RETURNS TABLE (low integer, high integer)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100 SET search_path FROM CURRENT AS $$
+    SELECT (grid << 27) | (row << 14) | greatest((west >> grid) - 1, 0),
+           (grid << 27) | (row << 14) | (east >> grid)
+    FROM (SELECT floor((ST_XMin(region) + 180) * 32)::integer AS west,
+                 floor((ST_XMax(region) + 180) * 32)::integer AS east,
+                 floor((ST_YMin(region) + 90) * 32)::integer AS south,
+                 floor((ST_YMax(region) + 90) * 32)::integer AS north OFFSET 0) box,
+         generate_series(0, 14) grid,
+         generate_series(greatest((south >> grid) - 1, 0), north >> grid) row
+$$;
+
+-- The narrowest key that is complete for a query, or 'none'. Two keys leave the Earth's mass out,
+-- so the most that it can add comes off the threshold.
+CREATE OR REPLACE FUNCTION geodb._key_for(
+    model integer, region geometry, lane integer, threshold float8
+) RETURNS text LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    earth float8 := (SELECT geodb._value(32768 * geodb._verdict(share, false), lane)
+                     FROM geodb._shares(model, region, '{0}'));
+BEGIN
+    RETURN CASE WHEN threshold - earth >= 0.5 THEN 'belief'
+                WHEN threshold >= 0.5 THEN 'plausibility'
+                WHEN threshold - earth >= 0.0625 THEN 'probability'
+                ELSE 'none' END;
+END $$;
+
+-- OFFSET 0 keeps each range an index scan, whatever the statistics say.
+CREATE OR REPLACE FUNCTION geodb._candidates(model integer, region geometry, key text)
+RETURNS TABLE (photo_id bigint, mass bytea) LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT found.* FROM geodb._key_ranges(region), LATERAL (
+        SELECT photo_id, mass FROM geodb.photo_mass
+        WHERE key = 'belief' AND model_id = model AND belief_key BETWEEN low AND high
+        UNION ALL
+        SELECT photo_id, mass FROM geodb.photo_mass
+        WHERE key = 'plausibility' AND model_id = model AND plausibility_key BETWEEN low AND high
+        UNION ALL
+        SELECT photo_id, mass FROM geodb.photo_mass
+        WHERE key = 'probability' AND model_id = model AND probability_key BETWEEN low AND high
+        OFFSET 0) found
+    WHERE key NOT IN ('none', 'unplaced too')
+    UNION ALL
+    SELECT photo_id, mass FROM geodb.photo_mass
+    WHERE key IN ('none', 'unplaced too') AND model_id = model
+      AND (radius_m IS NOT NULL OR key = 'unplaced too')
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._sums(
+    model integer, ewkb bytea, key text, lane integer, threshold float8,
+    OUT photo_ids bigint[], OUT sums bigint[]
+) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    region geometry := ewkb;
+BEGIN
+    WITH focal AS MATERIALIZED (
+        SELECT photo_id, f.* FROM geodb._candidates(model, region, key), geodb._focal(mass) f
+    ), shares AS MATERIALIZED (
+        SELECT * FROM geodb._shares(model, region, ARRAY(SELECT DISTINCT area_id FROM focal))
+    ), summed AS (
+        SELECT photo_id, coalesce(sum(units * geodb._verdict(share, spread)), 0)::bigint AS sum
+        FROM focal LEFT JOIN shares USING (area_id) GROUP BY photo_id
+    )
+    SELECT array_agg(photo_id), array_agg(sum) INTO photo_ids, sums
+    FROM summed WHERE geodb._value(sum, lane) >= threshold;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb.photos_in(
+    region geometry, threshold float8 DEFAULT 0.9, measure text DEFAULT 'belief',
+    include_unplaced boolean DEFAULT false
+) RETURNS TABLE (photo_id bigint, ref text, belief float8, plausibility float8, probability float8)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    lane    integer := geodb._lane(measure);
+    model   integer := (SELECT model_id FROM geodb.state);
+    waiting bigint := CASE WHEN EXISTS (SELECT FROM geodb.pending) THEN geodb.pending_count() END;
+    key     text := 'unplaced too';
+BEGIN
+    threshold := geodb._fraction('threshold', threshold);
+    region := geodb._region(region);
+    IF model IS NULL AND EXISTS (SELECT FROM geodb.photo WHERE geom IS NULL) THEN
+        PERFORM geodb.current_model();
+    ELSIF waiting > 0 THEN
+        RAISE WARNING '% photos are not scored yet, and are left out.', waiting
+        USING HINT = 'Run geodb score.';
+    END IF;
+
+    RETURN QUERY EXECUTE
+        'SELECT id, ref COLLATE "default", 1::float8, 1::float8, 1::float8
+         FROM geodb.photo WHERE geom IS NOT NULL AND ST_Intersects($1, geom)
+         UNION ALL
+         SELECT id, ref, 0, 0, 0
+         FROM geodb.photo WHERE $2 = 0 AND NOT ST_Intersects($1, geom)' USING region, threshold;
+
+    IF model IS NOT NULL THEN
+        IF include_unplaced IS NOT TRUE THEN
+            key := geodb._key_for(model, region, lane, threshold);
+        END IF;
+        RETURN QUERY
+        SELECT hit.id, (SELECT p.ref FROM geodb.photo p WHERE p.id = hit.id),
+               geodb._value(sum, 0), geodb._value(sum, 1), geodb._value(sum, 2)
+        FROM geodb._sums(model, region::bytea, key, lane, threshold),
+             unnest(photo_ids, sums) hit (id, sum);
+    END IF;
+END $$;
+COMMENT ON FUNCTION geodb.photos_in IS
+    'The photos whose belief, plausibility or probability of being in a region reaches a threshold. '
+    'A known location counts 1 or 0. Photos without evidence are left out unless include_unplaced.';
+
+CREATE OR REPLACE FUNCTION geodb.photos_near(
+    centre geometry, radius_m float8, threshold float8 DEFAULT 0.9, measure text DEFAULT 'belief',
+    include_unplaced boolean DEFAULT false
+) RETURNS TABLE (photo_id bigint, ref text, belief float8, plausibility float8, probability float8)
+LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT * FROM geodb.photos_in(geodb.circle(centre, radius_m), threshold, measure, include_unplaced)
+$$;
+COMMENT ON FUNCTION geodb.photos_near IS 'photos_in for the circle of so many metres around a point.';
