@@ -1,7 +1,9 @@
 """A folder of photos: what their EXIF, IPTC and XMP metadata and their sidecars say."""
 
+import math
 import os
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -28,6 +30,8 @@ _XMP = {
 }
 _IPTC = {"title": (2, 5), "caption": (2, 120), "owner": (2, 80), "taken": (2, 55)}
 _IPTC_KEYWORDS = (2, 25)
+# In a damaged file any tag can have any type, and Pillow passes that on.
+_DAMAGE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, struct.error)
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,7 @@ def _sources(path: Path) -> list[_Metadata]:
     if path.suffix.lower() in _READABLE:
         try:
             return sources + _embedded(path)
-        # Pillow's parsers let all of these out on a damaged file.
-        except (OSError, ValueError, SyntaxError, TypeError, LookupError, ArithmeticError):
+        except _DAMAGE:
             raise _Unreadable("the photo or its metadata cannot be read") from None
     if not sources:
         raise _Unreadable("not a JPEG or TIFF file, and without a sidecar")
@@ -180,7 +183,7 @@ def _gps_position(gps: dict[int, Any]) -> xmp.Position | None:
 
     def degrees(size: int, side: int) -> float:
         parts = gps[size] if isinstance(gps[size], tuple) else [gps[size]]
-        total = sum(float(part) / 60**at for at, part in enumerate(parts) if part.denominator)
+        total = sum(float(part) / 60**at for at, part in enumerate(parts) if not math.isnan(part))
         return -total if _decoded(gps.get(side)).upper() in ("S", "W") else total
 
     return degrees(tag.GPSLongitude, tag.GPSLongitudeRef), degrees(
