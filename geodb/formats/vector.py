@@ -35,7 +35,8 @@ class Features:
 
 def list_layers(path: Path) -> list[Layer]:
     with _gdal_errors():
-        infos = [pyogrio.read_info(path, layer=name) for name, _ in pyogrio.list_layers(path)]
+        names = pyogrio.list_layers(path)[:, 0]
+        infos = [pyogrio.read_info(path, layer=name, **_options(path)) for name in names]
     return [
         Layer(
             info["layer_name"], list(info["fields"]), bool(info["geometry_type"]), info["features"]
@@ -54,6 +55,7 @@ def read_layer(path: Path, layer: Layer) -> Iterator[Features]:
             batch_size=BATCH_ROWS,
             use_pyarrow=True,
             datetime_as_string=True,
+            **_options(path),
         ) as (meta, reader),
     ):
         id_name = None
@@ -116,6 +118,11 @@ def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
         edged = shapely.length(shapes) > 0
         shapes[edged] = shapely.segmentize(shapes[edged], shapely.length(shapes[edged]) / 256)
     return shapely.transform(shapes, transformer.transform, interleaved=False)
+
+
+def _options(path: Path) -> dict[str, str]:
+    """GDAL takes a sheet's first row for data when the cells below it are all text."""
+    return {"HEADERS": "FORCE"} if path.suffix.lower() in (".xlsx", ".ods") else {}
 
 
 def _id_name(name: str, ids: np.ndarray, layer: Layer, path: Path) -> str:

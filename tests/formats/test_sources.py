@@ -171,3 +171,9 @@ def test_geojson_in_another_crs(save):
     crs = {"type": "name", "properties": {"name": "EPSG:3857"}}
     text = json.dumps(json.loads(COLLECTION) | {"crs": crs}).replace("51.48", "111325.14")
     assert summary(save(text, "a.geojson")) == [("1", ["a", "b"], 0, pytest.approx(1)), EXPECTED[1]]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.ods"])
+def test_a_workbook_of_text_alone(tmp_path, name):
+    pyogrio.write_arrow(pl.DataFrame({"id": ["p"], "tags": ["a,b"]}).to_arrow(), tmp_path / name)
+    assert summary(tmp_path / name) == [("p", ["a", "b"], None, None)]
