@@ -1,11 +1,12 @@
 """Making any method's masses honest, by what they did on held-out photos.
 
-Masses are raised to a power, and each area passes shares of its mass up to its ancestors. Powers
-and shares maximise the likelihood of the held-out locations, separately for bands of confidence.
-The hierarchy's leaves must all be equally deep (see `strata`).
+Masses are blended with their own roots, which are flatter, and each area passes shares of its mass
+up to its ancestors. Blend and shares maximise the likelihood of the held-out locations, separately
+for bands of confidence. The hierarchy's leaves must all be equally deep (see `strata`).
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,26 +15,28 @@ from geodb import hulls
 from geodb.evidence.masses import Masses
 from geodb.hierarchy import strata
 from geodb.hierarchy.areas import EARTH, Hierarchy
-from geodb.kernels import Array, kernel
+from geodb.hierarchy.strata import UNIVERSE
+from geodb.kernels import Array, inline, kernel
 
 MOST_FOCAL = 48
 
-_POWERS = (0.15, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.3, 1.8)
+_ROOTS = 4
 _PHOTOS_PER_BAND, _MOST_BANDS = 400, 6
 # Leaves with less weight than these are trusted separately.
 _THIN = np.array([1.5, 5.0])
-_LIGHTEST = 1 / 1024
+_LIGHTEST = 1 / 512
 
 
 class Correction(NamedTuple):
-    """`edges` divide photos into bands by their largest mass, and each band has its `power`.
+    """`edges` divide photos into bands by their largest mass, and each band has its `blend`
+    of the powers 1, 1/2, 1/4 and 1/8.
 
     `shares[band, kind, level]` of an area's mass goes to its ancestor at that level. An area's
     kind is its level, and thin leaves have kinds of their own.
     """
 
     edges: Array
-    power: Array
+    blend: Array
     shares: Array
 
 
@@ -50,13 +53,17 @@ class Outcome(NamedTuple):
 def none(depth: int) -> Correction:
     """The correction that changes nothing, for leaves at level `depth`."""
     level = np.minimum(np.arange(depth + 1 + len(_THIN)), depth)
-    return Correction(np.zeros(0), np.ones(1), np.eye(depth + 1)[None, level])
+    return Correction(np.zeros(0), np.eye(1, _ROOTS), np.eye(depth + 1)[None, level])
 
 
 def apply(hierarchy: Hierarchy, masses: Masses, correction: Correction) -> Masses:
-    """Corrected masses on at most `MOST_FOCAL` areas. Pruned mass is spread over an ancestor."""
+    """Corrected masses on at most `MOST_FOCAL` areas; the lightest pass theirs to their parents.
+
+    Mass is spread on leaves, and on areas below the universe that got most of it from within.
+    """
     band = np.searchsorted(correction.edges, _confidence(masses))
-    mass = _temper(masses, np.repeat(correction.power[band], np.diff(masses.starts)))
+    blend = correction.blend[band].astype(np.float32).T
+    mass = sum(_roots(masses, blend), np.zeros(len(masses.area), np.float32))
     kind = _kinds(hierarchy, masses.area)
     tree = hierarchy.parent, hierarchy.last, hierarchy.level
     return Masses(*_pass_up(*tree, masses.starts, masses.area, mass, kind, band, correction.shares))
@@ -76,29 +83,24 @@ def fit(
     stops = (counts + 0.5) / (np.cumsum(counts[::-1])[::-1] + 1)
     # The Earth stands for places that training never saw, whatever the held-out photos did.
     stops[EARTH], stops[depth] = 0.5, 1
-    tables = [
-        _Table(outcome, path, deepest, stops)
-        for outcome, path, deepest in zip(outcomes, paths, reached, strict=True)
-    ]
-    best = np.full(bands, -np.inf)
-    power, shares = np.ones(bands), np.repeat(none(depth).shares, bands, axis=0)
-    for tried in sorted(_POWERS, key=lambda value: abs(value - 1)):
-        report("Correcting overconfidence")
-        likelihood = np.concatenate([table.likelihood(tried) for table in tables])
-        for one in range(bands):
-            found, fitness = _mixture(likelihood[band == one])
-            if fitness > best[one]:
-                best[one], power[one], shares[one] = fitness, tried, found
-    return Correction(edges, power, shares)
+    report("Correcting overconfidence")
+    likelihood = np.concatenate(
+        [_likelihood(*one, stops) for one in zip(outcomes, paths, reached, strict=True)]
+    )
+    blend, shares = zip(*(_mixture(likelihood[band == one]) for one in range(bands)), strict=True)
+    return Correction(edges, np.stack(blend), np.stack(shares))
 
 
 def _confidence(masses: Masses) -> Array:
-    return np.maximum.reduceat(masses.mass * (masses.area > strata.UNIVERSE), masses.starts[:-1])
+    return np.maximum.reduceat(masses.mass * (masses.area > UNIVERSE), masses.starts[:-1])
 
 
-def _temper(masses: Masses, power: Array | float) -> Array:
-    mass = np.maximum(masses.mass, 1e-30, dtype=np.float32) ** np.float32(power)
-    return mass / np.repeat(np.add.reduceat(mass, masses.starts[:-1]), np.diff(masses.starts))
+def _roots(masses: Masses, totals: Array) -> Iterator[Array]:
+    """The masses, their square roots, and so on, each scaled to its total for each photo."""
+    mass, counts = masses.mass.astype(np.float32), np.diff(masses.starts)
+    for total in totals:
+        yield mass * np.repeat(total / np.add.reduceat(mass, masses.starts[:-1]), counts)
+        mass = np.sqrt(mass)
 
 
 def _kinds(hierarchy: Hierarchy, area: Array) -> Array:
@@ -115,39 +117,39 @@ def _reached(outcome: Outcome, path: Array) -> Array:
     return np.logical_and.accumulate(covered[1:]).sum(axis=0)
 
 
-class _Table:
-    """How likely each true location is under each kind of area's mass, passed to each level.
+def _likelihood(outcome: Outcome, path: Array, reached: Array, stops: Array) -> Array:
+    """Each true location's chance under each root and kind of mass, if passed up to each level.
 
     Mass on an area falls to its children by weight, but a share `stops` falls between them.
     """
-
-    def __init__(self, outcome: Outcome, path: Array, reached: Array, stops: Array) -> None:
-        hierarchy, self.masses = outcome.hierarchy, outcome.masses
-        levels, photos = path.shape
-        reaching = hierarchy.weight[path] * np.cumprod([1, *(1 - stops[:-1])])[:, None]
-        chance = reaching[reached, np.arange(photos)] * stops[reached] / reaching
-        self.chance = np.where(np.arange(levels)[:, None] <= reached, chance, 0).T
-        area, photo = self.masses.area, self.masses.photo
-        shared = sum((up[photo] <= area) & (area <= hierarchy.last[up][photo]) for up in path[1:])
-        self.shape = photos, levels + len(_THIN), levels
-        self.cell = np.ravel_multi_index((photo, _kinds(hierarchy, area), shared), self.shape)
-
-    def likelihood(self, power: float) -> Array:
-        mass = np.bincount(self.cell, _temper(self.masses, power), np.prod(self.shape))
-        below = mass.reshape(self.shape)[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        return below * self.chance[:, None]
+    hierarchy, masses = outcome.hierarchy, outcome.masses
+    levels, photos = path.shape
+    reaching = hierarchy.weight[path] * np.cumprod([1, *(1 - stops[:-1])])[:, None]
+    chance = reaching[reached, np.arange(photos)] * stops[reached] / reaching
+    chance *= np.arange(levels)[:, None] <= reached
+    area, photo = masses.area, masses.photo
+    shared = sum((up[photo] <= area) & (area <= hierarchy.last[up][photo]) for up in path[1:])
+    shape = photos, levels + len(_THIN), levels
+    cell = np.ravel_multi_index((photo, _kinds(hierarchy, area), shared), shape)
+    sums = [np.bincount(cell, root, math.prod(shape)) for root in _roots(masses, np.ones(_ROOTS))]
+    mass = np.stack([one.reshape(shape) for one in sums], axis=1)
+    return mass[..., ::-1].cumsum(axis=-1)[..., ::-1] * chance.T[:, None, None]
 
 
-def _mixture(likelihood: Array) -> tuple[Array, float]:
+def _mixture(likelihood: Array) -> tuple[Array, Array]:
     """Expectation-maximisation, with one imagined photo of each kind shared among its levels."""
-    photos, kinds, levels = likelihood.shape
+    photos, roots, kinds, levels = likelihood.shape
     prior = np.tril(np.ones((kinds, levels)))
     prior /= prior.sum(axis=1, keepdims=True)
-    flat, shares = likelihood.reshape(photos, kinds * levels), prior
-    for _ in range(40):
-        expected = shares * ((1 / (flat @ shares.ravel())) @ flat).reshape(kinds, levels) + prior
-        shares = expected / expected.sum(axis=1, keepdims=True)
-    return shares, float(np.log(flat @ shares.ravel()).sum())
+    flat = likelihood.reshape(photos, roots * kinds * levels)
+    blend, shares = np.full(roots, 1 / roots), prior
+    for _ in range(60):
+        joint = np.multiply.outer(blend, shares)
+        expected = joint * ((1 / (flat @ joint.ravel())) @ flat).reshape(joint.shape)
+        blend = (expected.sum(axis=(1, 2)) + 1 / roots) / (photos + 1)
+        shares = expected.sum(axis=0) + prior
+        shares /= shares.sum(axis=1, keepdims=True)
+    return blend, shares
 
 
 @kernel
@@ -165,7 +167,7 @@ def _pass_up(
     room = (len(starts) - 1) * MOST_FOCAL
     bounds, focal = np.zeros(len(starts), np.int64), np.empty(room, np.int32)
     out, spread = np.empty(room, np.float32), np.empty(room, np.bool_)
-    held, pruned = np.zeros(len(parent)), np.zeros(len(parent))
+    held, own, kept = np.zeros(len(parent)), np.zeros(len(parent)), np.zeros(len(parent))
     listed, order = np.zeros(len(parent), np.bool_), np.empty(len(parent), np.int32)
     size = 0
     for photo in range(len(starts) - 1):
@@ -173,6 +175,7 @@ def _pass_up(
         first = len(order)
         for i in range(starts[photo], starts[photo + 1]):
             up, new = area[i], 0
+            own[up] += mass[i] * shares[band[photo], kind[i], level[up]]
             while up >= 0:
                 held[up] += mass[i] * shares[band[photo], kind[i], level[up]]
                 new += not listed[up]
@@ -180,23 +183,28 @@ def _pass_up(
             first, up = first - new, area[i]
             for j in range(first, first + new):
                 order[j], up = up, parent[up]
-        count, lightest = len(order), _LIGHTEST
-        while count > MOST_FOCAL or lightest == _LIGHTEST:
-            count = 0
-            for up in order[first:]:
-                if up > strata.UNIVERSE and held[up] < lightest:
-                    held[parent[up]] += held[up]
-                    pruned[parent[up]] += held[up]
-                    held[up] = pruned[up] = 0
-                count += held[up] > 0
+        lightest = _LIGHTEST
+        while _prune(parent, order[first:], held, lightest, kept) > MOST_FOCAL:
             lightest *= 1.5
         for up in order[first:]:
-            if held[up] > 0:
-                focal[size], out[size] = up, held[up]
-                spread[size] = last[up] == up or (
-                    up > strata.UNIVERSE and pruned[up] > held[up] / 2
-                )
+            if kept[up] > 0:
+                focal[size], out[size] = up, kept[up]
+                spread[size] = last[up] == up or (up > UNIVERSE and own[up] < kept[up] / 2)
                 size += 1
-            held[up], pruned[up], listed[up] = 0, 0, False
+            held[up], own[up], listed[up] = 0, 0, False
         bounds[photo + 1] = size
     return bounds, focal[:size], out[:size], spread[:size]
+
+
+@inline
+def _prune(parent: Array, order: Array, held: Array, lightest: float, kept: Array) -> int:
+    """Fill `kept` with what remains when light areas give way, and count the areas left."""
+    for area in order:
+        kept[area] = held[area]
+    count = 0
+    for area in order:
+        if area > UNIVERSE and kept[area] < lightest:
+            kept[parent[area]] += kept[area]
+            kept[area] = 0
+        count += kept[area] > 0
+    return count

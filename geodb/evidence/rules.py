@@ -156,7 +156,7 @@ def _chain(
                     count += 1
                 if inside and (inside == count or product < lightest):
                     continue
-                mass[row] -= product
+                mass[row] = max(mass[row] - product, 0.0)
                 if row and product < lightest:
                     mass[0] += product
                     continue

@@ -70,7 +70,7 @@ def _improve(points: Array, weight: Array, cluster: Array, medoid: Array) -> Arr
     pull = weight
     for _ in range(6):
         centre = np.stack([np.bincount(cluster, pull * axis) for axis in points.T], axis=1)
-        centre /= np.maximum(np.linalg.norm(centre, axis=1, keepdims=True), 1e-300)
+        centre = centre / np.maximum(np.linalg.norm(centre, axis=1, keepdims=True), 1e-300)
         offset = points - centre.take(cluster, axis=0)
         chord = np.sqrt(np.einsum("ij,ij->i", offset, offset))
         pull = weight / (chord + 1e-9)

@@ -49,7 +49,8 @@ def stack(
     size = _sum_upwards(own, parent, level)
     begin = offsets(own)[:-1]
     voices = np.unique(leaf.astype(np.int64) << 32 | voice) >> 32
-    heard = _sum_upwards(np.bincount(voices, minlength=len(parent)), parent, level)
+    heard = np.bincount(voices, minlength=len(parent))
+    lone, heard = (_sum_upwards(count, parent, level) for count in ((heard == 1) * 1, heard))
     pulls = sphere.to_vectors(lon, lat).T * weight
     total, *mean = (
         _sum_upwards(np.bincount(leaf, column, len(parent)), parent, level)
@@ -57,8 +58,10 @@ def stack(
     )
     chord = np.sqrt(np.maximum(1 - np.sum(np.square(mean / total), axis=0), 0))
     radius_m = sphere.chord_to_metres(chord)
-    unseen_m = np.maximum(radius_m / np.sqrt(heard), np.minimum(reach_m, _MOST_REACH_M) / heard)
-    blur_m = np.maximum(unseen_m, _LEAST_BLUR_M)
+    # After Good and Turing: the next voice is somewhere new as often as past ones were alone.
+    novel_m = np.minimum(reach_m, _MOST_REACH_M) * np.maximum(lone, 1) / heard
+    within_m = np.maximum(radius_m / np.sqrt(heard), _LEAST_BLUR_M)
+    blur_m = np.maximum(novel_m, np.where(own > 0, within_m, radius_m / heard))
     margin_m = 1.25 * blur_m
     for depth in range(level.max(), 0, -1):
         np.maximum.at(margin_m, parent[level == depth], margin_m[level == depth])

@@ -23,7 +23,7 @@ from geodb.methods.corpus import Photos
 from geodb.methods.model import Model, Setting
 from geodb.methods.preparation import Preparation
 
-NAMES = ("tree", "levels")
+NAMES = ("tree", "levels", "tfidf", "bayes")
 DEFAULT = "tree"
 
 

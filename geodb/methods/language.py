@@ -26,8 +26,6 @@ class Smoothing:
     smoothing: Literal["dirichlet", "jelinek-mercer"] = "dirichlet"
     mu: Annotated[float, Between(0.001)] | None = None
     lambda_: Annotated[float, Between(0.001, 0.999)] = 0.8
-    damping: Annotated[float, Between(0, 1)] = 0.5
-    count: Literal["voices", "photos"] = "voices"
 
 
 class Language(NamedTuple):
@@ -43,7 +41,6 @@ class Language(NamedTuple):
     gain: Array
     prior: Array
     penalty: Array
-    scale: Array
     background: Array
     usual: Array
 
@@ -60,8 +57,8 @@ def select(found: Postings, sizes: Array, most: int) -> Postings:
     if np.bincount(found.area).max(initial=0) <= most:
         return found
     term, total = found.term, float(sizes.sum())
-    uses, size = np.bincount(term, found.count)[term], sizes[found.area].astype(float)
-    excess = found.count * total - uses * size
+    uses, size = np.bincount(term, found.counts)[term], sizes[found.area].astype(float)
+    excess = found.counts * total - uses * size
     # Signed, because a term that avoids an area does not describe it.
     chi2 = excess * np.abs(excess) / np.maximum(uses * (total - uses) * size * (total - size), 1)
     wanted = np.zeros(len(found.starts) - 1, bool)
@@ -83,23 +80,23 @@ def derive(model: Model, level: int) -> dict[str, Array]:
     areas = np.flatnonzero(model.hierarchy.level == level).astype(np.int32)
     known = known.keep(model.hierarchy.level[known.area] == level)
     position = (np.cumsum(model.hierarchy.level == level, dtype=np.uint32) - 1)[known.area]
-    length = np.bincount(position, known.count, len(areas))
-    overall = np.bincount(known.term, known.count)[known.term] / length.sum()
+    length = np.bincount(position, known.counts, len(areas))
+    term = known.term
+    overall = np.bincount(term, known.counts)[term] / length.sum()
     if options["smoothing"] == "dirichlet":
-        mu = options["mu"] or max(options.get("_mu", 4) * length.mean(), 1)
-        gain, penalty = np.log1p(known.count / (mu * overall)), np.log1p(length / mu)
+        mu = options["mu"] or max(2 * length.mean(), 1)
+        gain, penalty = np.log1p(known.counts / (mu * overall)), np.log1p(length / mu)
     else:
         odds = options["lambda"] / (1 - options["lambda"])
-        gain, penalty = np.log1p(odds * known.count / length[position] / overall), 0 * length
+        gain, penalty = np.log1p(odds * known.counts / length[position] / overall), 0 * length
     prior = np.log(model.parameters["sizes"][areas])
-    scale = np.maximum(np.arange(MOST_TERMS + 1), 1.0) ** -options["damping"]
-    background = np.empty(len(scale))
-    usual = np.empty((len(scale), min(CANDIDATES, len(areas))), np.uint32)
-    for terms in range(len(scale)):
-        score = prior - terms * scale[terms] * penalty
+    background = np.empty(MOST_TERMS + 1)
+    usual = np.empty((MOST_TERMS + 1, min(CANDIDATES, len(areas))), np.uint32)
+    for terms in range(MOST_TERMS + 1):
+        score = prior - terms * penalty
         background[terms] = score.max() + np.log(np.exp(score - score.max()).sum())
         usual[terms] = np.argpartition(-score, usual.shape[1] - 1)[: usual.shape[1]]
-    floats = (one.astype(np.float32) for one in (gain, prior, penalty, scale, background))
+    floats = (one.astype(np.float32) for one in (gain, prior, penalty, background))
     language = (areas, known.starts, position, *floats, usual)
     return {f"{name}_{level}": one for name, one in zip(Language._fields, language, strict=True)}
 
@@ -133,7 +130,6 @@ def _rank(
     gain: Array,
     prior: Array,
     penalty: Array,
-    scale: Array,
     background: Array,
     usual: Array,
     best: Array,
@@ -154,10 +150,10 @@ def _rank(
         for area in usual[terms]:
             met[size] = area
             size += gained[area] == 0
-        top, weight = np.float32(-np.inf), np.float32(terms * scale[terms])
+        top, weight = np.float32(-np.inf), np.float32(terms)
         for j in range(size):
             before[j] = prior[met[j]] - weight * penalty[met[j]]
-            after[j] = before[j] + scale[terms] * gained[met[j]]
+            after[j] = before[j] + gained[met[j]]
             top, gained[met[j]] = max(top, after[j]), 0
         total = np.float32(np.exp(background[terms] - top))
         for j in range(size):

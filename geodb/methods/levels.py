@@ -68,7 +68,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "terms_per_area": [62_500, 12_500, 2500, 500, 100],
         "count": "photos",
         "mu": 1750,
-        "damping": 0,
         "least_bin": 100,
         "held_out": 1_100_000,
         "folds": 3,
@@ -146,11 +145,13 @@ def sources(rankings: Sequence[Ranking], theta: float) -> Sources:
 
 
 def _scaled(options: Options, photos: int) -> Options:
-    finest = int(np.clip(photos / 8, 8, 4000))
-    count = int(np.log(finest / 4) / np.log(4)) + 1
+    finest = int(np.clip(photos / 6, 8, 8000))
+    steps = np.geomspace(3, finest, min(int(np.log2(finest / 3)) + 1, _MOST_LEVELS))
+    levels = options.levels or [round(step) for step in steps]
     return dataclasses.replace(
         options,
-        levels=options.levels or [finest // 4**step for step in range(count)][::-1],
+        levels=levels,
+        terms_per_area=options.terms_per_area or [round(30 * (photos / k) ** 0.25) for k in levels],
         least_bin=options.least_bin or int(np.clip(photos / 50, 10, 100)),
     )
 
@@ -175,13 +176,13 @@ def _count(found: Corpus, division: list[Stratum], options: Options, setting: Se
     lon, lat = found.photos.lon, found.photos.lat
     finest = medoids.nearest(division[-1].anchor, sphere.to_vectors(lon, lat))
     hierarchy, anchors, leaf = strata.stack(division, finest, lon, lat, found.voice, found.weight)
-    voice = found.voice if options.count == "voices" else np.arange(found.size)
+    voice = postings.voices(found, options.count)
     uses, parts, sizes = postings.uses(found, leaf), [], np.zeros(hierarchy.size)
     most = np.broadcast_to(options.terms_per_area or found.vocabulary.size, len(division))
     for area, terms in zip(strata.lineage(hierarchy, leaf)[COARSEST:], most, strict=True):
         setting.report("Counting terms")
         size = postings.voices_in(area, voice, hierarchy.size)
-        parts.append(language.select(uses.count(area, voice), size, terms))
+        parts.append(language.select(uses.tally(area, voice), size, terms))
         sizes += size
     setting.report("Building language models")
     model = Model(
@@ -191,7 +192,7 @@ def _count(found: Corpus, division: list[Stratum], options: Options, setting: Se
         hierarchy,
         postings.table(found.vocabulary, parts),
         estimates.PROMISED,
-        parameters={"anchors": anchors.ravel(), "sizes": sizes},
+        parameters={"anchors": anchors, "sizes": sizes},
     )
     return dataclasses.replace(model, derived=derive(model))
 

@@ -17,18 +17,18 @@ _ESTABLISHED = 5
 
 
 class Postings(NamedTuple):
-    """Term t was used in the areas `area[starts[t]:starts[t + 1]]`, `count` times in each."""
+    """Term t was used in the areas `area[starts[t]:starts[t + 1]]`, `counts` times in each."""
 
     starts: Array
     area: Array
-    count: Array
+    counts: Array
 
     @property
     def term(self) -> Array:
         return run_of(self.starts)
 
     def keep(self, mask: Array) -> "Postings":
-        return Postings(offsets(mask)[self.starts], self.area[mask], self.count[mask])
+        return Postings(offsets(mask)[self.starts], self.area[mask], self.counts[mask])
 
 
 class Uses(NamedTuple):
@@ -37,7 +37,7 @@ class Uses(NamedTuple):
     starts: Array
     photo: Array
 
-    def count(self, area: Array, voice: Array) -> Postings:
+    def tally(self, area: Array, voice: Array) -> Postings:
         """Distinct voices for each term and area, given each photo's area at some level."""
         area, voice = area.astype(np.int32), voice.astype(np.int32)
         return Postings(*_count(*self, area, voice, np.full(voice.max() + 1, -1)))
@@ -66,8 +66,14 @@ def uses(corpus: Corpus, leaf: Array) -> Uses:
     return Uses(by_term.indptr.astype(np.int64), order[by_term.indices])
 
 
+def voices(corpus: Corpus, count: str) -> Array:
+    """Who is counted for each photo: its voice, or the photo itself."""
+    return corpus.voice if count == "voices" else np.arange(corpus.size)
+
+
 def voices_in(area: Array, voice: Array, areas: int) -> Array:
-    return np.bincount(np.unique(area.astype(np.int64) << 32 | voice) >> 32, minlength=areas)
+    pairs = np.sort(area.astype(np.int64) << 32 | voice)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=areas)
 
 
 def table(vocabulary: Vocabulary, parts: list[Postings], weights: Array | None = None) -> TermTable:
@@ -80,7 +86,7 @@ def table(vocabulary: Vocabulary, parts: list[Postings], weights: Array | None =
         vocabulary.take(used),
         offsets(lengths[used]),
         np.concatenate([part.area for part in parts])[index],
-        np.concatenate([part.count for part in parts])[index],
+        np.concatenate([part.counts for part in parts])[index],
         np.zeros((len(index), 0), np.int16) if weights is None else weights[index],
     )
 
@@ -93,9 +99,10 @@ def stored(model: Model) -> Postings:
 def derive(model: Model) -> dict[str, Array]:
     known = stored(model)
     level = model.hierarchy.level[known.area]
-    most = np.zeros(model.terms.vocabulary.size)
-    for one in np.flatnonzero(np.bincount(level)):
-        most = np.maximum(most, np.bincount(known.term, known.count * (level == one), len(most)))
+    shape = model.terms.vocabulary.size, int(level.max()) + 1
+    totals = sparse.csr_array((known.counts, level, known.starts), shape, copy=True)
+    totals.sum_duplicates()
+    most = np.maximum.reduceat(totals.data, totals.indptr[:-1])
     return {
         "slots": lexicon.build(model.terms.vocabulary.hashes()),
         "established": most >= _ESTABLISHED,

@@ -6,7 +6,7 @@ For methods on a hierarchy of `strata`. Their models keep each area's anchor as 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,10 @@ from geodb.methods.postings import Bags
 from geodb.methods.preparation import Preparation
 
 LEAST_PHOTOS = 20
+# With fewer voices than this, single photos are held out.
+_LEAST_VOICES = 10
 _MOST_FOR_CORRECTION = 20_000
-_BATCH = 1024
+_BATCH, _READ = 1024, 50_000
 
 # A method's own masses for some photos, and the area that it decides on for each, if it decides.
 Evidence = Callable[[Model, Bags], tuple[Masses, Array | None]]
@@ -36,11 +38,15 @@ Evidence = Callable[[Model, Bags], tuple[Masses, Array | None]]
 
 @dataclass(frozen=True)
 class Testing(Preparation):
-    """About `held_out` photos are held out, at most one part in `folds` at a time."""
+    """What is counted, and how it is tried.
 
+    About `held_out` photos are held out, at most one part in `folds` at a time.
+    """
+
+    count: Literal["voices", "photos"] = "voices"
     correct: bool = True
-    held_out: Annotated[int, Between(10)] = 8000
-    folds: Annotated[int, Between(2, 20)] = 5
+    held_out: Annotated[int, Between(30)] = 8000
+    folds: Annotated[int, Between(3, 20)] = 5
 
 
 class Trial(NamedTuple):
@@ -68,17 +74,19 @@ def splits(photos: Photos, found: Corpus, options: Testing) -> Iterator[tuple[Co
     if photos.checked.any():
         yield found, photos.take(photos.checked)
         return
-    if found.voice.min() == found.voice.max():
-        found = found._replace(voice=np.arange(found.size, dtype=np.int32))
-    for kept, held in corpus.folds(found, options.held_out, options.seed, options.folds):
+    voiced = found
+    if np.count_nonzero(np.bincount(found.voice)) < _LEAST_VOICES:
+        voiced = found._replace(voice=np.arange(found.size, dtype=np.int32))
+    for kept, held in corpus.folds(voiced, options.held_out, options.seed, options.folds):
         yield found.take(kept), found.photos.take(held)
 
 
 def trial(model: Model, held: Photos, setting: Setting) -> Trial:
     parts = []
-    for begin in range(0, held.size, 50_000):
+    for begin in range(0, held.size, _READ):
         setting.report("Reading held-out photos")
-        parts.append(postings.bags(model, terms.extract(held.documents[begin : begin + 50_000])))
+        documents = held.documents[begin : begin + _READ].tolist()
+        parts.append(postings.bags(model, terms.extract(documents)))
     starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
     bags = Bags(starts, np.concatenate([part.row for part in parts]))
     return Trial(model, bags, held.lon, held.lat)
@@ -99,7 +107,7 @@ def finish(model: Model, tried: Sequence[Trial], evidence: Evidence, setting: Se
     return dataclasses.replace(
         model,
         enough=estimates.calibrate(np.concatenate(shortfalls), caution=1),
-        parameters=model.parameters | {k: v.ravel() for k, v in fitted._asdict().items()},
+        parameters=model.parameters | fitted._asdict(),
     )
 
 
@@ -115,10 +123,7 @@ def facts(photos: Photos, found: Corpus, tried: Sequence[Trial], removed: dict[s
 
 
 def score(model: Model, bags: Bags, evidence: Evidence) -> Scored:
-    edges, power, shares = (np.array(model.parameters[name], float) for name in Correction._fields)
-    fitted = Correction(
-        edges, power, shares.reshape(len(power), -1, model.hierarchy.level.max() + 1)
-    )
+    fitted = Correction(*(np.array(model.parameters[name], float) for name in Correction._fields))
     parts = [_scored(model, *_evidence(model, part, evidence), fitted) for part in batches(bags)]
     if len(parts) == 1:
         return parts[0]
@@ -133,7 +138,7 @@ def batches(bags: Bags) -> Iterator[Bags]:
 
 def anchors(model: Model) -> Array:
     """Each area's medoid or centroid, as a unit vector."""
-    return model.parameters["anchors"].reshape(-1, 3)
+    return model.parameters["anchors"]
 
 
 def nearest_leaf(model: Model, lon: Array, lat: Array) -> Array:
