@@ -1,0 +1,27 @@
+"""Rows that a reader gave, as the photos that methods take."""
+
+import numpy as np
+import polars as pl
+
+from geodb import terms
+from geodb.kernels import Array
+from geodb.methods.corpus import Photos
+
+
+def located(frame: pl.DataFrame) -> Photos:
+    """Those of `formats.batch.PHOTO_SCHEMA`'s rows that have a location."""
+    frame = frame.drop_nulls(["lon", "lat"])
+    texts = frame.select("tags", "title", "caption").iter_rows()
+    return Photos(
+        np.array([terms.document(*text) for text in texts], object),
+        frame["lon"].to_numpy(writable=True),
+        frame["lat"].to_numpy(writable=True),
+        _numbered(frame["owner"]),
+        _numbered(frame["taken"].dt.date()),
+        frame["accuracy"].replace(0, None).fill_null(-1).to_numpy(writable=True),
+        np.zeros(frame.height, bool),
+    )
+
+
+def _numbered(column: pl.Series) -> Array:
+    return (column.rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy(writable=True)

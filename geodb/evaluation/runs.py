@@ -1,0 +1,118 @@
+"""Training a method in memory, and trying it on test photos."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from geodb import cache, methods
+from geodb.errors import InputError
+from geodb.evaluation import outcomes, papers, scorecards, splits
+from geodb.evaluation.outcomes import Outcomes, Places
+from geodb.evaluation.scorecards import PRECISION, Scorecard
+from geodb.evaluation.splits import Split
+from geodb.gazetteer import installed
+from geodb.gazetteer.toponyms import Toponyms
+from geodb.kernels import Array
+from geodb.methods.corpus import Photos
+from geodb.methods.model import Setting
+from geodb.outlines import outlines
+
+LOADED = "loaded places"
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A method with its options, and the name of its column."""
+
+    label: str
+    method: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ground:
+    """What a run knows besides photos. `places` are searched for, by kind."""
+
+    setting: Setting
+    names: Toponyms
+    places: Mapping[str, Places]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One entrant on one split. `levels` gets `decisions`, and the grid methods get `rings`."""
+
+    entrant: Entrant
+    split: Split
+    outcomes: Outcomes
+    card: Scorecard
+    decisions: list[papers.Decision]
+    rings: papers.Rings | None
+
+    @property
+    def error_m(self) -> Array:
+        return outcomes.errors_m(self.outcomes, self.split.test, outcomes.densest(self.split.train))
+
+
+def entrant(text: str, shared: Mapping[str, Any] | None = None) -> Entrant:
+    """Read and check `levels` or `tfidf:preset=paper,cell_km=5`. Its options override `shared`."""
+    method, _, listed = (part.strip() for part in text.partition(":"))
+    given = dict(shared or {})
+    for pair in re.split(r",(?=\s*\w+\s*=)", listed) if listed else []:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            hint = f"Write options as NAME=VALUE, such as {method}:preset=paper."
+            raise InputError(f"Cannot read the option {pair!r} of {text!r}.", hint)
+        try:
+            given[name] = json.loads(value)
+        except ValueError:
+            given[name] = value
+    methods.parse_options(method, given)
+    return Entrant(text.strip(), method, given)
+
+
+def countries() -> Places:
+    """The built-in countries, which `geodb.place` gives."""
+    about, polygons = zip(*outlines("countries"), strict=True)
+    return Places([one["name"] for one in about], np.array(polygons))
+
+
+def run(split: Split, entrant: Entrant, ground: Ground, precision: float = PRECISION) -> Run:
+    train, setting = split.train, ground.setting
+    if entrant.options.get("calibrate_on") is None:
+        train = train._replace(checked=np.zeros(train.size, bool))
+    model = methods.train(entrant.method, train, entrant.options, setting)
+    setting.report("Scoring test photos")
+    found, claims = outcomes.observe(model, split.test, ground.names, ground.places)
+    card = scorecards.summarise(split, found, claims, precision)
+    decisions, rings = [], None
+    if entrant.method == "levels":
+        setting.report("Comparing rules and decisions")
+        loaded = ground.places.get(LOADED)
+        decisions = papers.decisions(model, split.test, setting.gazetteer, loaded)
+    if "cell_km" in model.options:
+        rings = papers.rings(model, split.test, found)
+    return Run(entrant, split, found, card, decisions, rings)
+
+
+def scorecard(
+    train: Photos,
+    test: Photos,
+    method: str = methods.DEFAULT,
+    options: Mapping[str, Any] | None = None,
+    places: Places | None = None,
+) -> Scorecard:
+    """The figures for one method, with the installed gazetteer and no database."""
+    folder = cache.client_folder()
+    setting = Setting(installed.gazetteer(folder), [], _needs_a_database, _needs_a_database)
+    searched = {"countries": countries()} | ({LOADED: places} if places else {})
+    ground = Ground(setting, installed.toponyms(folder)[0], searched)
+    return run(splits.against(train, test), Entrant(method, method, options or {}), ground).card
+
+
+def _needs_a_database(region: str, *_: object) -> Any:
+    raise InputError(f"Only a database can look up the region {region!r}.", "Use geodb.evaluate.")
