@@ -1,1 +1,55 @@
-"""Estimate where a photo was taken from its tags, and say how sure that is."""
+"""Estimate where a photo was taken from its tags, and say how sure that is.
+
+Names are imported on first use, so that the command line and the database server start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from geodb.errors import GeodbError as GeodbError
+from geodb.resources import VERSION
+
+if TYPE_CHECKING:
+    from geodb.api.demonstration import demo as demo
+    from geodb.api.importing import accept as accept
+    from geodb.api.importing import import_photos as import_photos
+    from geodb.api.locating import locate as locate
+    from geodb.api.places import list_places as list_places
+    from geodb.api.places import load_places as load_places
+    from geodb.api.places import remove_places as remove_places
+    from geodb.api.results import Circle as Circle
+    from geodb.api.results import estimates as estimates
+    from geodb.api.results import export as export
+    from geodb.api.results import export_xmp as export_xmp
+    from geodb.api.results import find as find
+    from geodb.api.running import run as run
+    from geodb.api.training import drop_model as drop_model
+    from geodb.api.training import list_models as list_models
+    from geodb.api.training import score as score
+    from geodb.api.training import train as train
+    from geodb.api.training import use_model as use_model
+    from geodb.formats.layout import Layout as Layout
+
+__version__ = VERSION
+
+_EXPORTS = {
+    "api.demonstration": ["demo"],
+    "api.importing": ["accept", "import_photos"],
+    "api.locating": ["locate"],
+    "api.places": ["list_places", "load_places", "remove_places"],
+    "api.results": ["Circle", "estimates", "export", "export_xmp", "find"],
+    "api.running": ["run"],
+    "api.training": ["drop_model", "list_models", "score", "train", "use_model"],
+    "formats.layout": ["Layout"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_MODULES])

@@ -34,6 +34,9 @@ _DARWIN_CORE = {
     "place": "locality",
 }
 
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+AS_TEXT = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
+
 # Gives a batch the columns that the user asked for.
 _Naming = Callable[[pl.DataFrame], pl.DataFrame]
 
@@ -100,10 +103,8 @@ def _write_csv(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> 
 
 
 def _write_csv_to(file: IO[bytes], batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
     for number, batch in enumerate(batches):
-        table = _joined_tags(_regions_as_wkt(naming(batch))).with_columns(as_text)
+        table = _joined_tags(_regions_as_wkt(naming(batch))).with_columns(AS_TEXT)
         # Quoting all text keeps it whole where a spreadsheet also splits at semicolons.
         file.write(table.write_csv(include_header=number == 0, quote_style="non_numeric").encode())
 

@@ -14,6 +14,7 @@ from psycopg.rows import dict_row
 from geodb.store.session import Columns, Result, Row, Session, Task
 
 _MOST_WORKERS = 8
+_BATCH_ROWS = 10_000
 
 
 class Client:
@@ -51,6 +52,16 @@ class Client:
     def query(self, sql: str, *values: Any) -> Sequence[Row]:
         cursor = self.connection.execute(sql, values or None, binary=True)
         return cursor.fetchall() if cursor.description else []
+
+    def fetch(self, sql: str, *values: Any) -> Iterator[Sequence[Row]]:
+        """A query's rows in batches. Needs an open transaction."""
+        self.query("SET LOCAL cursor_tuple_fraction = 1")
+        self.query(f"DECLARE batches NO SCROLL CURSOR FOR {sql}", *values)
+        # Not prepared, since the same words fetch other columns next time.
+        more = f"FETCH {_BATCH_ROWS} FROM batches"
+        while rows := self.connection.execute(more, binary=True, prepare=False).fetchall():
+            yield rows
+        self.query("CLOSE batches")
 
     def write(self, table: str, columns: Columns) -> None:
         names, types = zip(*(column.split() for column in columns), strict=True)

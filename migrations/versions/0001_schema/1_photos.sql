@@ -40,3 +40,12 @@ ALTER TABLE geodb.place ALTER geom SET STORAGE EXTERNAL;
 CREATE INDEX place_name ON geodb.place (lower(name));
 CREATE INDEX place_geom ON geodb.place USING gist (geom);
 COMMENT ON TABLE geodb.place IS 'Your named polygons, for geodb.place() and as evidence.';
+
+CREATE TABLE geodb.source (
+    kind      text CHECK (kind IN ('photo', 'place')),
+    name      text COLLATE "C",
+    origin    text,
+    loaded_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (kind, name)
+);
+COMMENT ON TABLE geodb.source IS 'The file or table that each source of photos or places came from.';

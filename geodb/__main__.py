@@ -1,0 +1,3 @@
+from geodb.cli import main
+
+main()

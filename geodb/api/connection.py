@@ -1,0 +1,55 @@
+"""One call's connection, with the database's errors and warnings turned into geodb's."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+
+from geodb import database
+from geodb.errors import GeodbError, InputError, NotReadyError, ServerError
+from geodb.store.client import Client
+
+# Few things are said, and each matters, so they are warnings: Python shows those by default.
+say = logging.getLogger("geodb").warning
+
+_BY_CLASS = dict.fromkeys(["21", "22", "23", "54"], InputError) | {"55": NotReadyError}
+
+
+def named_url(db: str | None) -> str | None:
+    """The database that the user chose, or None for the embedded one."""
+    return db or os.environ.get("GEODB_URL") or None
+
+
+@contextmanager
+def connect(db: str | None, *, create: bool = False) -> Iterator[Client]:
+    with explained(), database.open_client(db, create=create, say=say) as client:
+        client.connection.add_notice_handler(_pass_on)
+        yield client
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise _translated(error) from error
+    except UnicodeEncodeError as error:
+        hint = "Give names and text in UTF-8."
+        raise InputError(f"{error.object[:200]!r} is not valid text.", hint) from error
+
+
+def _translated(error: psycopg.Error) -> GeodbError:
+    message = error.diag.message_primary or str(error).partition("\n")[0]
+    hint = error.diag.message_hint or ""
+    if not message.endswith("."):
+        message = f"The database says: {message}."
+        hint = hint or "Run geodb db check."
+    state = "22" if isinstance(error, psycopg.DataError) else (error.sqlstate or "")[:2]
+    return _BY_CLASS.get(state, ServerError)(message, hint)
+
+
+def _pass_on(notice: psycopg.errors.Diagnostic) -> None:
+    if notice.severity_nonlocalized == "WARNING":
+        say(" ".join(filter(None, [notice.message_primary, notice.message_hint])))

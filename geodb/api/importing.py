@@ -1,0 +1,157 @@
+"""Photos in: from files and data frames, and a curator's locations."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from geodb.api.connection import connect, say
+from geodb.api.origins import label, origin_of, path_text
+from geodb.api.rejects import Rejected, RejectLog
+from geodb.api.training import score_pending
+from geodb.errors import InputError
+from geodb.formats import Layout, read_photos
+from geodb.store import importing, sources
+from geodb.store.client import Client
+from geodb.store.importing import Loaded, Rows
+from geodb.store.session import Progress, quiet
+
+# A path, "-" for standard input, a Polars or pandas data frame, or a list of these.
+Files = Any
+
+_CLASH = "an earlier row has this id, with other values"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`scored` is None if there is no model, or scoring was left for later."""
+
+    sources: list[Loaded]
+    rejected: list[Rejected]
+    rejects_file: Path | None
+    scored: int | None
+
+
+def import_photos(
+    files: Files,
+    *,
+    source: str | None = None,
+    layout: Layout | None = None,
+    rejects: Path | str | None = None,
+    score: bool = True,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> Imported:
+    """Add or update photos, from all the files or none, and score them if there is a model.
+
+    Each file is a source of its own, unless `source` names one for all. Rows that cannot be
+    used are counted in the result, and written to the CSV file `rejects`.
+    """
+    files = list(files) if isinstance(files, list | tuple) else [files]
+    _check_paths(files, rejects)
+    with connect(db, create=True) as client:
+        with client.transaction(), ExitStack() as stack:
+            log = RejectLog(Path(rejects) if rejects else None, stack)
+            demo_went = source != sources.DEMO and _remove_demo(client)
+            loads = _load(client, files, source, layout or Layout(), log, progress)
+        if demo_went:
+            say("The demo's synthetic photos and their model have made way for yours.")
+        importing.analyze(client, loads)
+        has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
+        scored = score_pending(client, progress) if score and has_model else None
+    return Imported(loads, list(log.found.values()), log.path if log.found else None, scored)
+
+
+def accept(
+    photo: int | str, *, lat: float, lon: float, source: str | None = None, db: str | None = None
+) -> int:
+    """Record a curator's location for a photo, given its ref (text) or id; return its id."""
+    if not (abs(lat) <= 90 and abs(lon) <= 180):
+        raise InputError(f"{lat:g}, {lon:g} is not on Earth.", "Give latitude, then longitude.")
+    with connect(db) as client:
+        photo_id = _photo_id(client, photo, source) if isinstance(photo, str) else photo
+        sql = "SELECT geodb.accept($1::bigint, ST_Point($2::float8, $3::float8, 4326))"
+        client.query(sql, photo_id, lon, lat)
+    return photo_id
+
+
+def _photo_id(client: Client, ref: str, source: str | None) -> int:
+    found = client.query(
+        """SELECT id, source FROM geodb.photo
+           WHERE ref = $1::text AND source = coalesce($2::text, source) ORDER BY source""",
+        ref,
+        source,
+    )
+    if not found:
+        within = f" in source {source!r}" if source else ""
+        raise InputError(f"No photo{within} has the ref {ref!r}.", "Give the id from your file.")
+    if len(found) > 1:
+        hint = f"Name its source: {', '.join(row['source'] for row in found)}."
+        raise InputError(f"{len(found)} photos have the ref {ref!r}.", hint)
+    return found[0]["id"]
+
+
+def _check_paths(files: Sequence[Any], rejects: Path | str | None) -> None:
+    """Catch a slip before any server is installed or any file is read."""
+    if not files:
+        raise InputError("There is nothing to import.", "Give a file, a folder or a data frame.")
+    for file in files:
+        if isinstance(file, str | os.PathLike) and str(file) != "-":
+            if not os.access(file, os.F_OK):
+                raise InputError(f"There is no file {label(file)}.", "Check the path.")
+            if rejects and path_text(rejects) == path_text(file):
+                raise InputError(
+                    f"The rejects would overwrite {label(file)}.", "Name another file."
+                )
+
+
+def _remove_demo(client: Client) -> bool:
+    return client.query("SELECT geodb._remove_demo() AS went")[0]["went"]
+
+
+def _load(
+    client: Client,
+    files: Sequence[Any],
+    source: str | None,
+    layout: Layout,
+    log: RejectLog,
+    progress: Progress,
+) -> list[Loaded]:
+    labels = pl.Series("file", [label(file) for file in files])
+
+    def clashed(rows: pl.DataFrame) -> None:
+        log.add(rows.with_columns(labels.gather(rows["file"]), reason=pl.lit(_CLASH)))
+
+    used, loads, numbers = importing.begin(client), [], range(len(files))
+    for group in [list(numbers)] if source is not None else [[n] for n in numbers]:
+        origin = origin_of(files[group[0]], source)
+        batches = (rows for n in group for rows in _read(n, files[n], layout, log, progress))
+        taken = set(used)
+        loads.append(importing.load(client, origin, batches, used, clashed))
+        if origin.name != loads[-1].source not in taken and origin.name in taken:
+            say(
+                f"The source {origin.name!r} holds other photos, so {labels[group[0]]} becomes"
+                f" {loads[-1].source!r}. To update that source instead, name it as the source."
+            )
+    return loads
+
+
+def _read(
+    number: int, file: Any, layout: Layout, log: RejectLog, progress: Progress
+) -> Iterator[Rows]:
+    name, done = label(file), 0
+    progress(f"Importing {name}", 0, 0)
+    try:
+        for batch in read_photos(file, layout):
+            log.add(batch.rejects.with_columns(file=pl.lit(name)))
+            yield Rows(number, batch.photos, batch.fields)
+            done += batch.photos.height
+            progress(
+                f"Importing {name}", done, round(done / batch.progress) if batch.progress else 0
+            )
+    except InputError as error:
+        raise InputError(f"{name}: {error.message} Nothing was imported.", error.hint) from None

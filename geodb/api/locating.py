@@ -1,0 +1,102 @@
+"""Placing one set of tags, with the reasons."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from geodb import sphere, terms
+from geodb.api import warming
+from geodb.api.connection import connect, say
+from geodb.api.training import train
+from geodb.evidence.regions import CONFIDENCES
+from geodb.store import locating, models
+from geodb.store.session import Progress, Row, quiet
+
+_ESTIMATE = """
+    SELECT place, ST_Y(geom) AS lat, ST_X(geom) AS lon, radius_m, model_id,
+           ARRAY[ST_AsBinary(region_50), ST_AsBinary(region_75),
+                 ST_AsBinary(region_90), ST_AsBinary(region_95)] AS regions
+    FROM geodb._unpack($1::jsonb)"""
+_PARTS = """
+    SELECT term, field, part, voices, place, radius_m, ignored
+    FROM geodb._unpack_parts($1::jsonb)"""
+
+
+@dataclass(frozen=True)
+class Term:
+    """A term's share of the pull towards the estimate, and where it points alone.
+
+    `ignored` says why it had no part.
+    """
+
+    term: str
+    field: str
+    part: float | None
+    voices: int
+    place: str | None
+    radius_m: float | None
+    ignored: str | None
+
+
+@dataclass(frozen=True)
+class Region:
+    confidence: float
+    area_km2: float
+    geometry: shapely.Geometry
+
+
+@dataclass(frozen=True)
+class Location:
+    """Without evidence, the place, point and radius are None and there are no regions."""
+
+    place: str | None
+    lat: float | None
+    lon: float | None
+    radius_m: float | None
+    model_id: int
+    regions: list[Region]
+    terms: list[Term]
+
+
+def locate(
+    tags: Iterable[str] | str = (),
+    title: str | None = None,
+    caption: str | None = None,
+    *,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> Location:
+    """Where a photo with this text was taken. A database without a model gets one first."""
+    tags = [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
+    warming.announce_compiling()
+    with connect(db) as client:
+        check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
+        client.query(check, tags, title, caption)
+        if client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is None:
+            say("There is no model yet, so one is trained now.")
+            train(db=db, progress=progress)
+        stored, document = models.current(client), terms.document(tags, title, caption)
+        found = dict(client.query(_ESTIMATE, json.dumps(locating.locate(stored, document)))[0])
+        parts = client.query(_PARTS, json.dumps(locating.explain(stored, document)))
+    found["regions"] = _regions(found)
+    return Location(**found, terms=[Term(**part) for part in parts])
+
+
+def _regions(found: Row) -> list[Region]:
+    if found["lat"] is None:
+        return []
+    shapes = shapely.from_wkb(found["regions"])
+    return [
+        Region(c, _area_km2(shape), shape) for c, shape in zip(CONFIDENCES, shapes, strict=True)
+    ]
+
+
+def _area_km2(shape: shapely.Geometry) -> float:
+    def equal_area(points: np.ndarray) -> np.ndarray:
+        lon, lat = np.radians(points).T
+        return np.column_stack([lon, np.sin(lat)]) * sphere.RADIUS_M / 1000
+
+    return shapely.transform(shapely.segmentize(shape, 1), equal_area).area

@@ -1,0 +1,49 @@
+"""Named polygons, to search in and as evidence."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from geodb import formats
+from geodb.api.connection import connect
+from geodb.api.origins import origin_of
+from geodb.errors import InputError
+from geodb.store import places
+
+
+@dataclass(frozen=True)
+class Places:
+    source: str
+    names: list[str]
+
+
+def load_places(
+    path: Path | str,
+    *,
+    name_column: str | None = None,
+    source: str | None = None,
+    db: str | None = None,
+) -> Places:
+    """Load any vector file that GDAL reads, in place of what the file gave before."""
+    found = [
+        (name, about, shape.wkb) for name, about, shape in formats.read_places(path, name_column)
+    ]
+    with connect(db, create=True) as client:
+        source = places.replace(client, origin_of(path, source), found)
+    return Places(source, [name for name, _, _ in found])
+
+
+def list_places(*, db: str | None = None) -> pl.DataFrame:
+    with connect(db) as client:
+        rows = client.query("SELECT id, name, source FROM geodb.place ORDER BY source, name, id")
+    return pl.DataFrame(rows, {"id": pl.Int32, "name": pl.String, "source": pl.String})
+
+
+def remove_places(source: str, *, db: str | None = None) -> int:
+    """Remove the places of one source, and say how many there were."""
+    with connect(db) as client:
+        gone = client.query("DELETE FROM geodb.place WHERE source = $1::text RETURNING id", source)
+    if not gone:
+        raise InputError(f"No place has the source {source!r}.", "See geodb places list.")
+    return len(gone)

@@ -1,0 +1,114 @@
+"""Training models, choosing among them, and scoring photos."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from geodb.api.connection import connect, named_url, say
+from geodb.store import sources
+from geodb.store.client import Client
+from geodb.store.session import Progress, quiet
+
+_MODELS = """
+    SELECT id, method, options, facts, areas, trained_at,
+           id IS NOT DISTINCT FROM (SELECT model_id FROM geodb.state) AS current
+    FROM geodb.model WHERE finished ORDER BY id"""
+_SUMMARY = """
+    SELECT (SELECT count(*) FROM geodb.photo WHERE geom IS NOT NULL) AS known,
+           count(radius_m) AS placed, count(*) - count(radius_m) AS unplaced,
+           percentile_disc('{0.1,0.25,0.5,0.75,0.9}'::float8[])
+               WITHIN GROUP (ORDER BY radius_m::float8) AS radii
+    FROM geodb.photo_mass WHERE model_id = $1::integer"""
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """`facts` says what the model was trained and calibrated on."""
+
+    id: int
+    method: str
+    options: dict[str, Any]
+    facts: dict[str, Any]
+    areas: int
+    trained_at: datetime
+    current: bool
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A model, and how many photos have a known location, an estimate, or no evidence.
+
+    `radius_m` maps a percentage of the placed photos to the radius that they stay within.
+    """
+
+    model: ModelInfo
+    known: int
+    placed: int
+    unplaced: int
+    radius_m: dict[int, float]
+
+
+def train(
+    method: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    *,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> Summary:
+    """Train on the photos with known locations, place the others, and make the model current."""
+    from geodb.api import warming
+    from geodb.store import training
+
+    warming.announce_compiling()
+    with connect(db) as client:
+        if sources.has_demo(client) and sources.has_real_photos(client):
+            say("The demo's synthetic photos are among these. Importing a file removes them.")
+        return _switched(client, training.train(client, method, options, progress).id, db)
+
+
+def score(*, db: str | None = None, progress: Progress = quiet) -> int:
+    """Score the pending photos, and say how many there were."""
+    with connect(db) as client:
+        return score_pending(client, progress)
+
+
+def score_pending(client: Client, progress: Progress) -> int:
+    waiting = "SELECT geodb.current_model(), EXISTS (SELECT FROM geodb.pending) AS any"
+    if not client.query(waiting)[0]["any"]:
+        return 0
+    from geodb.api import warming
+    from geodb.store import scoring
+
+    warming.announce_compiling()
+    return scoring.score_pending(client, progress)
+
+
+def list_models(*, db: str | None = None) -> list[ModelInfo]:
+    with connect(db) as client:
+        return [ModelInfo(**row) for row in client.query(_MODELS)]
+
+
+def use_model(model_id: int, *, db: str | None = None, progress: Progress = quiet) -> Summary:
+    """Score every photo with an earlier model, and make it current."""
+    from geodb.store import training
+
+    with connect(db) as client:
+        return _switched(client, training.switch(client, model_id, progress).id, db)
+
+
+def drop_model(model_id: int, *, db: str | None = None) -> None:
+    with connect(db) as client:
+        client.query("CALL geodb.drop_model($1::integer)", model_id)
+
+
+def _switched(client: Client, model_id: int, db: str | None) -> Summary:
+    from geodb.api import warming
+
+    # On someone else's server, geodb leaves no work running behind it.
+    if not named_url(db):
+        warming.warm_server(client.url)
+    model = next(ModelInfo(**row) for row in client.query(_MODELS) if row["id"] == model_id)
+    counts = dict(client.query(_SUMMARY, model_id)[0])
+    radii = dict(zip((10, 25, 50, 75, 90), counts.pop("radii") or [], strict=False))
+    return Summary(model, **counts, radius_m=radii)

@@ -1,0 +1,94 @@
+"""Commands about models: train, score, and the group `models`."""
+
+import time
+from typing import Annotated
+
+import typer
+
+import geodb
+from geodb.cli import options, reports, terminal
+from geodb.cli.options import CalibrateOn, Db, Home, Ignore, Json, Method, Preset, Settings, option
+from geodb.cli.terminal import counted, out, say
+
+_POLL_SECONDS = 1
+
+app = options.group()
+ModelId = Annotated[int, typer.Argument(metavar="ID", help="From geodb models list.")]
+
+
+def train(
+    method: Method = None,
+    settings: Settings = None,
+    preset: Preset = None,
+    home: Home = None,
+    ignore: Ignore = None,
+    calibrate_on: CalibrateOn = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Build a model, place the photos with it, and make it current."""
+    chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
+    with terminal.progress() as progress:
+        result = geodb.train(method, chosen, db=db, progress=progress)
+    (terminal.out_json if json else reports.summary)(result)
+
+
+def score(
+    follow: Annotated[bool, option("Keep picking up new ones.", None, "--follow")] = False,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Place the photos that are pending."""
+
+    def tell(count: int) -> None:
+        out(f'{{"scored": {count}}}' if json else f"Scored {counted(count, 'photo')}.")
+
+    with terminal.progress() as progress:
+        count = geodb.score(db=db, progress=progress)
+    tell(count)
+    if follow:
+        say("Waiting for more. Ctrl-C stops.")
+    while follow:
+        if count := geodb.score(db=db):
+            tell(count)
+        else:
+            time.sleep(_POLL_SECONDS)
+
+
+@app.command("list")
+def list_(db: Db = None, json: Json = False) -> None:
+    """Show every model. A star marks the current one."""
+    found = geodb.list_models(db=db)
+    if json:
+        terminal.out_json(found)
+    elif not found:
+        say("There is no model yet. Run geodb train.")
+    else:
+        terminal.table(
+            [">id", "method", "trained", ">photos", ">areas"],
+            (
+                [
+                    f"{'* ' * model.current}{model.id}",
+                    model.method,
+                    f"{model.trained_at.astimezone():%Y-%m-%d %H:%M}",
+                    f"{model.facts['photos']:,}",
+                    f"{model.areas:,}",
+                ]
+                for model in found
+            ),
+        )
+
+
+@app.command()
+def use(model_id: ModelId, db: Db = None, json: Json = False) -> None:
+    """Place the photos with an earlier model, and make it current."""
+    with terminal.progress() as progress:
+        result = geodb.use_model(model_id, db=db, progress=progress)
+    (terminal.out_json if json else reports.summary)(result)
+
+
+@app.command()
+def drop(model_id: ModelId, db: Db = None, json: Json = False) -> None:
+    """Delete a model that is not the current one."""
+    geodb.drop_model(model_id, db=db)
+    out(f'{{"dropped": {model_id}}}' if json else f"Dropped model {model_id}.")

@@ -1,0 +1,200 @@
+"""Commands that bring photos in: run, demo, import and accept."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import geodb
+from geodb.cli import options, reports, terminal
+from geodb.cli.options import (
+    CalibrateOn,
+    Db,
+    Home,
+    Ignore,
+    Json,
+    Method,
+    Output,
+    Preset,
+    Settings,
+    option,
+)
+from geodb.cli.terminal import counted, out, say
+from geodb.errors import InputError
+
+if TYPE_CHECKING:
+    from geodb.api.importing import Imported
+
+SOME_ROWS_REJECTED = 3
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Tables, folders of photos, or - for standard input."),
+]
+Source = Annotated[str | None, option("Name the collection; by default each file's name.", "NAME")]
+Columns = Annotated[
+    list[str] | None,
+    option("Say which column holds a field, as in tags=Subjects.", "FIELD=NAME", "--column"),
+]
+TagSeparator = Annotated[str | None, option("What stands between tags.", "TEXT")]
+DayFirst = Annotated[
+    bool | None, option("How to read 03/04/2020.", None, "--day-first/--month-first")
+]
+Encoding = Annotated[str, option("The text encoding, if not UTF-8.", "NAME")]
+Table = Annotated[str | None, option("The table or layer, in a file with several.", "NAME")]
+Rejects = Annotated[Path | None, option("Where bad rows go; by default NAME.rejects.csv.", "FILE")]
+
+
+def run(
+    files: Files,
+    output: Output = None,
+    method: Method = None,
+    settings: Settings = None,
+    preset: Preset = None,
+    home: Home = None,
+    ignore: Ignore = None,
+    calibrate_on: CalibrateOn = None,
+    source: Source = None,
+    columns: Columns = None,
+    tag_separator: TagSeparator = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = "utf-8",
+    table: Table = None,
+    rejects: Rejects = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Import photos, learn from those with a location, and place the rest."""
+    layout = geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table)
+    chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
+    if output and str(output) == "-":
+        raise InputError("The summary goes to standard output.", "Use geodb export - afterwards.")
+    with terminal.progress() as progress:
+        result = geodb.run(
+            files,
+            method,
+            chosen,
+            source=source,
+            layout=layout,
+            rejects=rejects or _rejects_path(files),
+            db=db,
+            progress=progress,
+        )
+        written = geodb.export(output, db=db, progress=progress) if output else None
+    if json:
+        terminal.out_json(result)
+    else:
+        reports.imported(result.imported)
+        reports.summary(result.summary)
+        if written is not None:
+            out(f"Wrote {counted(written, 'photo')} to {output}.")
+        reports.suggestions(
+            ("geodb map", "see them in a browser"),
+            ("geodb find PLACE", "the photos in a country, or a place that you load"),
+            ("geodb export FILE.gpkg", "points and regions for QGIS; also .csv"),
+            ("geodb evaluate", "how accurate this is on your photos"),
+        )
+    _finish(result.imported)
+
+
+def demo(db: Db = None, json: Json = False) -> None:
+    """Run on a generated sample, and find its photos of Manhattan."""
+    say("This sample is generated: synthetic photos over real places.")
+    with terminal.progress() as progress:
+        result = geodb.demo(db=db, progress=progress)
+    if json:
+        terminal.out_json(vars(result) | {"synthetic": True})
+        return
+    reports.summary(result.summary)
+    command = f"geodb --db {shlex.quote(result.db)}" if result.db else "geodb"
+    reports.suggestions(
+        (f"{command} locate 'central park' snow", "place some tags, and see why"),
+        (f"{command} find Brooklyn --belief 0.8", "search another borough"),
+        (f"{command} db psql", "the same in SQL"),
+        ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
+    )
+    found = result.found
+    out()
+    out("SELECT * FROM geodb.photos_in(geodb.place('Manhattan'), 0.9);", fg="cyan")
+    reports.photos(found.gather_every(max(1, -(-found.height // 10))).to_dicts(), "belief")
+    out()
+    out(
+        f"In Manhattan with belief 0.9 or more: {found.height:,} photos that had no location.",
+        bold=True,
+    )
+    out(
+        f"The generator knows the truth: {found['right'].sum():,} of them really are,"
+        f" out of {result.in_manhattan:,} there in all."
+    )
+
+
+def import_(
+    files: Files,
+    source: Source = None,
+    columns: Columns = None,
+    tag_separator: TagSeparator = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = "utf-8",
+    table: Table = None,
+    rejects: Rejects = None,
+    score: Annotated[bool, option("Score now, or leave that to geodb score.")] = True,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Add or update photos, and place them if there is a model.
+
+    The exit status is 3 if some rows could not be used.
+    """
+    with terminal.progress() as progress:
+        result = geodb.import_photos(
+            files,
+            source=source,
+            layout=geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table),
+            rejects=rejects or _rejects_path(files),
+            score=score,
+            db=db,
+            progress=progress,
+        )
+    if json:
+        terminal.out_json(result)
+    else:
+        reports.imported(result)
+        if result.scored:
+            out(f"Scored {counted(result.scored, 'photo')}.")
+        elif result.scored is None and score:
+            say("There is no model yet. Run geodb train to place the photos.")
+    _finish(result)
+
+
+def accept(
+    ref: Annotated[str, typer.Argument(metavar="REF", help="The photo's id in your file.")],
+    point: Annotated[str, typer.Argument(metavar="LAT,LON", help="Where it was taken.")],
+    source: Annotated[str | None, option("Its source, if several have the ref.", "NAME")] = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Record a checked location, which no import will replace."""
+    lat, lon = options.point(point)
+    photo_id = geodb.accept(ref, lat=lat, lon=lon, source=source, db=db)
+    if json:
+        terminal.out_json({"photo_id": photo_id, "ref": ref, "lat": lat, "lon": lon})
+    else:
+        out(f"{ref} is now known to be at {lat}, {lon}.")
+
+
+def _columns(given: list[str] | None) -> dict[str, str]:
+    named = options.pairs(given, "tags=Subjects")
+    return {"ref" if field == "id" else field: name for field, name in named.items()}
+
+
+def _rejects_path(files: list[str]) -> Path:
+    from geodb.api.origins import origin_of
+
+    return Path(f"{origin_of(files[0], None).name}.rejects.csv")
+
+
+def _finish(result: "Imported") -> None:
+    if result.rejected:
+        reports.rejected(result)
+        raise typer.Exit(SOME_ROWS_REJECTED)
