@@ -64,3 +64,24 @@ def sort_small(order: Array, key: Array, count: int) -> None:
             order[j] = order[j - 1]
             j -= 1
         order[j] = i
+
+
+@inline
+def quick_log(value: float) -> float:
+    """The logarithm of a positive number to 0.0002, from its bits. Loops over it vectorise."""
+    bits: Any = np.float32(value).view(np.int32)
+    fraction = np.float32(bits & 0x7FFFFF) * np.float32(2.0**-23)
+    bend = np.float32(0.43807) + fraction * (np.float32(-0.23669) + fraction * np.float32(0.08031))
+    log2 = np.float32((bits >> 23) - 127) + fraction + fraction * (np.float32(1) - fraction) * bend
+    return log2 * np.float32(0.69314718)
+
+
+@inline
+def quick_exp(value: float) -> float:
+    """The exponential to 0.02%, for values up to 80."""
+    power = max(np.float32(value), np.float32(-80)) * np.float32(1.44269504) + np.float32(127)
+    whole = np.int32(power)
+    fraction = power - np.float32(whole)
+    bend = np.float32(0.69543) + fraction * (np.float32(0.22694) + fraction * np.float32(0.07738))
+    scale: Any = np.int32(whole << 23).view(np.float32)
+    return scale * (np.float32(1) + fraction * bend)

@@ -60,7 +60,7 @@ def main(folder: Path) -> None:
     trials = trials_of(sets, setting, random)
     decisions = [training.observe(trial) for trial in trials]
     learned = {
-        "paths": paths.fit(weights.NETWORK.initial(random), decisions, 20_000, 0.008, random)
+        "paths": paths.fit(weights.NETWORK.initial(random), decisions, 15_000, 0.008, random)
     }
 
     roaming = [travellers(sets[name], random) for name in SETS[:2]]

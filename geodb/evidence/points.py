@@ -4,7 +4,7 @@ import numpy as np
 
 from geodb import sphere
 from geodb.evidence.masses import Masses
-from geodb.kernels import Array, inline, kernel, sort_small
+from geodb.kernels import Array, inline, kernel, quick_log, sort_small
 
 RADIUS_CONFIDENCE = 0.9
 
@@ -37,12 +37,6 @@ def _square(shape: Array, x: float, y: float, z: float) -> float:
     return (centre[0] - x) ** 2 + (centre[1] - y) ** 2 + (centre[2] - z) ** 2
 
 
-@inline
-def _log2(value: float) -> float:
-    """Within 0.09 of the logarithm, from a float's own bits."""
-    return np.float32(np.float32(value).view(np.int32)) * np.float32(2.0**-23)
-
-
 @kernel
 def _best(starts: Array, mass: Array, shapes: Array) -> Array:
     points = np.empty((len(starts) - 1, 3))
@@ -50,7 +44,9 @@ def _best(starts: Array, mass: Array, shapes: Array) -> Array:
     for photo in range(len(points)):
         first, end = starts[photo], starts[photo + 1]
         for i in range(first, end):
-            key[i - first] = -_log2(mass[i]) + 0.2 * _log2(shapes[i]["scatter"] + _TOLERANCE)
+            key[i - first] = -quick_log(mass[i]) + 0.2 * quick_log(
+                shapes[i]["scatter"] + _TOLERANCE
+            )
         sort_small(order, key, end - first)
         least, x, y, z = np.inf, 0.0, 0.0, 0.0
         for candidate in order[: min(end - first, _CANDIDATES)]:
@@ -58,7 +54,7 @@ def _best(starts: Array, mass: Array, shapes: Array) -> Array:
             loss = np.float32(0)
             for i in range(first, end):
                 square = _square(shapes[i], centre[0], centre[1], centre[2])
-                loss += mass[i] * _log2(square + shapes[i]["scatter"] + _TOLERANCE)
+                loss += mass[i] * quick_log(square + shapes[i]["scatter"] + _TOLERANCE)
             if loss < least:
                 least, x, y, z = loss, centre[0], centre[1], centre[2]
         for _ in range(2):  # Each step of reweighted averaging lowers the same loss.

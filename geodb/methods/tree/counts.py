@@ -12,7 +12,9 @@ from geodb.terms import Vocabulary
 EVERYONE = 0
 
 
-def count(corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, wanted: Array) -> TermTable:
+def count(
+    corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, leaf: Array, wanted: Array
+) -> tuple[TermTable, Array]:
     """The table of the `wanted` terms, without weights. The corpus is in the nesting's order."""
     uses = np.bincount(corpus.term, minlength=len(wanted)) * wanted
     kept = np.flatnonzero(uses)
@@ -20,8 +22,6 @@ def count(corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, wanted: Array)
     row[kept] = 1 + np.arange(len(kept))
     starts = offsets(np.concatenate([[corpus.size], uses[kept]]))
     photos = _transpose(corpus.starts, corpus.term, row, starts)
-    leaves = np.flatnonzero(hierarchy.is_leaf).astype(np.int32)
-    leaf = np.repeat(leaves, (nesting.end - nesting.begin)[leaves])
     given = (starts, photos, leaf, corpus.voice, hierarchy.parent, hierarchy.level, nesting.begin)
     size = _count(*given, np.empty((0, 2), np.int32))[-1]
     entries = np.zeros((size, 2), np.int32)
@@ -29,7 +29,7 @@ def count(corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, wanted: Array)
     spelling = corpus.vocabulary.take(kept)
     vocabulary = Vocabulary(spelling.letters, np.concatenate([[0], spelling.bounds]))
     area, voices = entries.T.copy()
-    return TermTable(vocabulary, bounds, area, voices, np.zeros((size, 0), np.int16))
+    return TermTable(vocabulary, bounds, area, voices, np.zeros((size, 0), np.int16)), row
 
 
 @kernel

@@ -7,19 +7,31 @@ import numpy as np
 from geodb.evidence.masses import Masses
 from geodb.hierarchy.areas import EARTH
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel
+from geodb.kernels import Array, inline, kernel, quick_exp, quick_log
 from geodb.methods.model import WEIGHT_UNITS, TermTable
-from geodb.methods.tree.weights import CHOICES, CROWDING, STOP, Forks
+from geodb.methods.tree.forks import CHOICES, MOST_TERMS, STOP, Forks
+from geodb.methods.tree.weights import CROWDING
 
 CROWDING_POWER = 0.75
-MOST_TERMS = 100
 
 # An area with less mass than this keeps it, spread as its training photos are.
-_WORTH_OPENING = 0.03
+_WORTH_OPENING = 0.05
 # Smaller masses are not worth a focal area of their own, and stay with the fork.
-_WORTH_KEEPING = 0.002
-_MOST_FOCAL = 128
-_STACK = 256
+_WORTH_KEEPING = 0.015
+_MOST_FORKS = 100
+_MOST_FOCAL = _MOST_FORKS + int(1 / _WORTH_KEEPING) + 1
+
+# An entry in 16 bytes. The low 4 bits of `below` say which children are forks that have the term,
+# and the rest is where those children's steps lie side by side.
+_STEP = np.dtype([("weights", "i2", CHOICES + 1), ("below", "u4")], align=True)
+_BITS_BEFORE = np.array([[(mask % 2**c).bit_count() for mask in range(16)] for c in range(4)])
+
+
+class Routes(NamedTuple):
+    """The term table laid out for descending: each term's first step, and all the steps."""
+
+    first: Array
+    steps: Array
 
 
 class Heard(NamedTuple):
@@ -42,14 +54,49 @@ class Descent(NamedTuple):
     information: Array
 
 
-def descend(heard: Heard, table: TermTable, forks: Forks, log_prior: Array) -> Descent:
+def lay_out(table: TermTable, forks: Forks) -> Routes:
+    is_fork = forks.children[:, 0] >= 0
+    steps = np.zeros(np.count_nonzero(is_fork[table.area]) + 1, _STEP)
+    given = (table.starts, table.area, table.weights, is_fork, forks.branch, forks.after)
+    return Routes(_lay_out(*given, steps), steps)
+
+
+def descend(heard: Heard, table: TermTable, forks: Forks, routes: Routes) -> Descent:
     room = (len(heard.starts) - 1) * _MOST_FOCAL
     out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
-    given = (table.starts, table.area, table.weights, *forks, log_prior)
-    starts, elsewhere, information = _descend(*heard, *given, *out)
-    return Descent(
-        Masses(starts, *(column[: starts[-1]] for column in out)), elsewhere, information
-    )
+    given = (table.weights, forks.children, forks.log_prior, *routes)
+    starts, *facts = _descend(*heard, *given, *out)
+    return Descent(Masses(starts, *(column[: starts[-1]] for column in out)), *facts)
+
+
+@kernel
+def _lay_out(
+    starts: Array,
+    area: Array,
+    weights: Array,
+    is_fork: Array,
+    branch: Array,
+    after: Array,
+    steps: Array,
+) -> Array:
+    first, entry_of = np.zeros(len(starts) - 1, np.int32), np.empty(len(steps), np.int32)
+    step = size = 0
+    for term in range(len(first) if is_fork[EARTH] else 0):
+        first[term], entry_of[size] = size, starts[term]
+        size += 1
+        while step < size:
+            entry, link = entry_of[step], size << BRANCHES
+            below = entry + 1
+            while below < after[entry]:
+                if is_fork[area[below]]:
+                    entry_of[size], link = below, link | 1 << branch[area[below]]
+                    size += 1
+                below = after[below]
+            steps[step]["below"] = link
+            for c in range(CHOICES + 1):
+                steps[step]["weights"][c] = weights[entry, c]
+            step += 1
+    return first
 
 
 @kernel
@@ -57,13 +104,11 @@ def _descend(
     heard_starts: Array,
     heard_row: Array,
     heard_strength: Array,
-    starts: Array,
-    area: Array,
     weights: Array,
     children: Array,
-    branch: Array,
-    after: Array,
     log_prior: Array,
+    first_step: Array,
+    steps: Array,
     out_area: Array,
     out_mass: Array,
     out_spread: Array,
@@ -71,89 +116,101 @@ def _descend(
     photos = len(heard_starts) - 1
     out_starts = np.zeros(photos + 1, np.int64)
     elsewhere, information = np.zeros(photos, np.float32), np.zeros(photos, np.float32)
-    # The stack of forks to open: each has a mass, and its terms' entries with their strengths.
-    forks, mass = np.empty(_STACK, np.int32), np.empty(_STACK, np.float32)
-    counts = np.empty(_STACK, np.int32)
-    entries = np.empty((_STACK, MOST_TERMS), np.int32)
-    strengths = np.empty((_STACK, MOST_TERMS), np.float32)
-    slot = np.empty(BRANCHES, np.int32)
+    # The queue of forks to open. Fork q's terms are at step[bounds[q]:bounds[q + 1]].
+    forks, mass = np.empty(_MOST_FORKS, np.int32), np.empty(_MOST_FORKS, np.float32)
+    bounds = np.zeros(_MOST_FORKS + 1, np.int64)
+    step = np.empty(_MOST_FORKS * MOST_TERMS + 1, np.uint32)
+    strength = np.empty(len(step), np.float32)
     logit, share = np.empty(CHOICES, np.float32), np.empty(CHOICES, np.float32)
     size = 0
     for photo in range(photos):
-        forks[0], mass[0], counts[0] = EARTH, 1, heard_starts[photo + 1] - heard_starts[photo]
-        for i in range(counts[0]):
-            entries[0, i] = starts[heard_row[heard_starts[photo] + i]]
-            strengths[0, i] = heard_strength[heard_starts[photo] + i]
-        done, waiting = 0, 1 if children[EARTH, 0] >= 0 else 0
-        while done < waiting:
-            fork = forks[done]
-            _logits(weights, fork, entries[done], strengths[done], counts[done], logit)
+        forks[0], mass[0], bounds[1] = EARTH, 1, heard_starts[photo + 1] - heard_starts[photo]
+        for i in range(bounds[1]):
+            step[i] = first_step[heard_row[heard_starts[photo] + i]]
+            strength[i] = heard_strength[heard_starts[photo] + i]
+        done, queued, gain = 0, 1 if children[EARTH, 0] >= 0 else 0, np.float32(0)
+        while done < queued:
+            fork, begin, end = forks[done], bounds[done], bounds[done + 1]
+            _logits(weights, fork, steps, step, strength, begin, end, logit)
             if fork == EARTH:
-                elsewhere[photo], logit[STOP] = logit[STOP] - logit[0], -np.inf
-            normaliser = _softmax(logit, children[fork], share)
-            kept = mass[done] * share[STOP]
-            normaliser += np.log(max(1 - share[STOP], np.float32(1e-6)))
-            dropped, opened = np.float32(0), False
+                elsewhere[photo], logit[STOP] = logit[STOP] - logit[0], -1000
+            normaliser = _softmax(logit, children, fork, share)
+            kept, dropped = mass[done] * share[STOP], np.float32(0)
             for c in range(BRANCHES):
-                child, part, slot[c] = children[fork, c], mass[done] * share[c], -1
+                child, part = children[fork, c], mass[done] * share[c]
                 if child < 0:
-                    continue
-                information[photo] += part * (logit[c] - normaliser - log_prior[child])
-                # Every waiting fork and this one may still need two focal areas.
-                room = _MOST_FOCAL - (size - out_starts[photo]) - 2 * (waiting - done + 1)
-                if part < _WORTH_KEEPING or room <= 0:
+                    break
+                gain += part * (logit[c] - normaliser - log_prior[child])
+                if part < _WORTH_KEEPING:
                     dropped += part
-                elif part >= _WORTH_OPENING and children[child, 0] >= 0 and waiting < _STACK:
-                    forks[waiting], mass[waiting], counts[waiting] = child, part, 0
-                    slot[c], waiting, opened = waiting, waiting + 1, True
+                elif part >= _WORTH_OPENING and children[child, 0] >= 0 and queued < _MOST_FORKS:
+                    forks[queued], mass[queued] = child, part
+                    bounds[queued + 1] = _pass_on(
+                        steps, step, strength, begin, end, c, bounds[queued]
+                    )
+                    queued += 1
                 else:
                     out_area[size], out_mass[size], out_spread[size] = child, part, True
                     size += 1
-            if kept + dropped > 0:
-                out_area[size], out_mass[size] = fork, kept + dropped
-                out_spread[size] = dropped > kept
-                size += 1
-            for i in range(counts[done] if opened else 0):
-                below, end = entries[done, i] + 1, after[entries[done, i]]
-                while below < end:
-                    to = slot[branch[area[below]]]
-                    if to >= 0:
-                        entries[to, counts[to]] = below
-                        strengths[to, counts[to]] = strengths[done, i]
-                        counts[to] += 1
-                    below = after[below]
+            out_area[size], out_mass[size], out_spread[size] = fork, kept + dropped, dropped > kept
+            size += fork != EARTH
             done += 1
-        out_starts[photo + 1] = size
+        out_starts[photo + 1], information[photo] = size, gain
     return out_starts, elsewhere, information
 
 
 @inline
-def _logits(
-    weights: Array, fork: int, entries: Array, strengths: Array, count: int, logit: Array
-) -> None:
-    """The empty term's pull, whose entry for a fork is the fork's own id, plus the others'."""
-    crowding = np.float32(WEIGHT_UNITS)
-    for c in range(CHOICES):
-        logit[c] = 0
-    for i in range(count):
-        crowding += strengths[i] * weights[entries[i], CROWDING]
-        for c in range(CHOICES):
-            logit[c] += strengths[i] * weights[entries[i], c]
-    root = np.sqrt(crowding / np.float32(WEIGHT_UNITS))
-    damping = np.float32(1) / (root * np.sqrt(root))
-    for c in range(CHOICES):
-        logit[c] = (weights[fork, c] + damping * logit[c]) / np.float32(WEIGHT_UNITS)
+def _pass_on(
+    steps: Array, step: Array, strength: Array, begin: int, end: int, c: int, at: int
+) -> int:
+    """Queue the steps of the terms that child c has too, without a branch to mispredict."""
+    for i in range(np.uint64(begin), np.uint64(end)):
+        link = steps[step[i]]["below"]
+        step[np.uint64(at)] = (link >> BRANCHES) + _BITS_BEFORE[c, link & 15]
+        strength[np.uint64(at)] = strength[i]
+        at += link >> c & 1
+    return at
 
 
 @inline
-def _softmax(logit: Array, children: Array, share: Array) -> float:
-    """Fill `share`, and return the logarithm of what it was divided by."""
+def _logits(
+    weights: Array,
+    fork: int,
+    steps: Array,
+    step: Array,
+    strength: Array,
+    begin: int,
+    end: int,
+    logit: Array,
+) -> None:
+    """The empty term's pull, whose entry for a fork is the fork's own id, plus the others'."""
+    a = b = c = d = stop = crowding = np.float32(0)
+    for i in range(np.uint64(begin), np.uint64(end)):
+        pulls, s = steps[step[i]]["weights"], strength[i]
+        a, b = a + s * np.float32(pulls[0]), b + s * np.float32(pulls[1])
+        c, d = c + s * np.float32(pulls[2]), d + s * np.float32(pulls[3])
+        stop += s * np.float32(pulls[STOP])
+        crowding += s * np.float32(pulls[CROWDING])
+    unit = np.float32(1 / WEIGHT_UNITS)
+    root = np.sqrt(np.float32(1) + crowding * unit)
+    damping = unit / (root * np.sqrt(root))  # CROWDING_POWER, by square roots
+    logit[0], logit[1], logit[2], logit[3], logit[STOP] = a, b, c, d, stop
+    for choice in range(CHOICES):
+        logit[choice] = unit * np.float32(weights[fork, choice]) + damping * logit[choice]
+
+
+@inline
+def _softmax(logit: Array, children: Array, fork: int, share: Array) -> float:
+    """Fill `share`, and return the logarithm of the children's part of its denominator."""
     highest, total = logit[STOP], np.float32(0)
     for c in range(BRANCHES):
-        highest = max(highest, logit[c]) if children[c] >= 0 else highest
+        logit[c] = logit[c] if children[fork, c] >= 0 else np.float32(-1000)
+        highest = max(highest, logit[c])
     for c in range(CHOICES):
-        share[c] = np.exp(logit[c] - highest) if c == STOP or children[c] >= 0 else 0
+        share[c] = quick_exp(logit[c] - highest)
+    for c in range(BRANCHES):
         total += share[c]
+    scale = np.float32(1) / (total + share[STOP])
     for c in range(CHOICES):
-        share[c] /= total
-    return highest + np.log(total)
+        share[c] *= scale
+    return highest + quick_log(total)

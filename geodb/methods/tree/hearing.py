@@ -6,7 +6,8 @@ import numpy as np
 
 from geodb import lexicon
 from geodb.kernels import Array, inline, kernel
-from geodb.methods.tree.descent import MOST_TERMS, Heard
+from geodb.methods.tree.descent import Heard
+from geodb.methods.tree.forks import MOST_TERMS
 from geodb.terms import CAPTION, TAG, WHOLE, Terms
 
 CAPTION_STRENGTH = 0.4

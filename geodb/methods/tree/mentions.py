@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
-from geodb.kernels import Array, inline, kernel, sort_small
+from geodb.kernels import Array, inline, kernel, quick_log, sort_small
 from geodb.sphere import RADIUS_M
 from geodb.terms import Terms
 
@@ -39,9 +39,13 @@ MENTION = np.dtype(
     align=True,
 )
 
-_BEARERS = 40
-_MOST_MENTIONS = 200
-_SHORTLIST = 8
+# A name's first few bearers always count, and may vouch for others. The rest count only if
+# something vouches for them.
+_FIRST_BEARERS = 3
+_MOST_BEARERS = 40
+_MOST_MENTIONS = 120
+_VOUCHING_STRENGTH = 2.5
+_SHORTLIST = 6
 _NEIGHBOURHOOD = 30_000 / RADIUS_M
 
 
@@ -55,17 +59,11 @@ class Shortlist(NamedTuple):
 def find(terms: Terms, name: Array, gazetteer: Gazetteer, everyday: Array, home: Array) -> Array:
     """Mentions in order of photo. `everyday` marks names, and `home` toponyms."""
     known = name[name >= 0]
-    room = np.minimum(gazetteer.starts[known + 1] - gazetteer.starts[known], _BEARERS).sum()
-    given = (
-        gazetteer.starts,
-        gazetteer.bearers,
-        gazetteer.own_name,
-        gazetteer.zipf,
-        everyday,
-        home,
-    )
-    places = (gazetteer.rows, gazetteer.vectors)
-    return _find(terms.starts, terms.found, name, *given, *places, np.zeros(room, MENTION))
+    room = np.minimum(gazetteer.starts[known + 1] - gazetteer.starts[known], _MOST_BEARERS).sum()
+    out = np.empty(min(room, terms.size * _MOST_MENTIONS), MENTION)
+    names = (gazetteer.starts, gazetteer.bearers, gazetteer.own_name, gazetteer.zipf, everyday)
+    places = (gazetteer.rows, gazetteer.vectors, home)
+    return out[: _find(terms.starts, terms.found, name, *names, *places, out)]
 
 
 def shortlist(mentions: Array, photos: int) -> Shortlist:
@@ -83,43 +81,75 @@ def _find(
     own_name: Array,
     zipf: Array,
     everyday: Array,
-    home: Array,
     rows: Array,
     vectors: Array,
+    home: Array,
     out: Array,
-) -> Array:
-    size = 0
+) -> int:
+    size, vouching = 0, np.empty(_MOST_MENTIONS, np.int64)
     for photo in range(len(starts) - 1):
-        first = size
-        for i in range(starts[photo], starts[photo + 1]):
-            if name[i] < 0:
-                continue
-            begin, best = name_starts[name[i]], -np.inf
-            doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + 2 * everyday[name[i]]
-            doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0)
-            for b in range(begin, min(name_starts[name[i] + 1], begin + _BEARERS)):
-                if size - first >= _MOST_MENTIONS and (
-                    b > begin or size - first > 2 * _MOST_MENTIONS
-                ):
-                    break
-                toponym, m = bearers[b], out[size]
-                row = rows[toponym]
-                size += 1
-                m["photo"], m["occurrence"], m["toponym"] = photo, i, toponym
-                m["area"], m["kind"] = -1 - len(DISCS) * toponym, row["kind"]
-                m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
-                m["at_home"] = len(home) > 0 and home[toponym]
-                for axis in range(3):
-                    m["vector"][axis], m["within"][axis] = (
-                        vectors[toponym, axis],
-                        row["within"][axis],
-                    )
-                m["radius"], m["zipf"] = row["radius_m"] / RADIUS_M, zipf[name[i]]
-                m["population"] = np.log10(row["population"] + np.float32(300))
-                m["strength"] = max(m["population"] - 0.7 * (not own_name[b]) - doubt, 0.1)
-                best = max(best, m["strength"])
-                m["behind"] = best - m["strength"]
-    return out[:size]
+        limit, vouchers = size + _MOST_MENTIONS, 0
+        for obscure in range(2):
+            for i in range(starts[photo], starts[photo + 1]):
+                if name[i] < 0:
+                    continue
+                first, end = name_starts[name[i]], name_starts[name[i] + 1]
+                end = min(end, first + (_MOST_BEARERS if obscure else _FIRST_BEARERS))
+                doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + 2 * everyday[name[i]]
+                doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0)
+                best = _prominence(rows[bearers[first]], own_name[first])
+                for b in range(first + obscure * _FIRST_BEARERS, end):
+                    toponym = bearers[b]
+                    wanted = at_home = len(home) > 0 and home[toponym]
+                    for v in range(vouchers if obscure else 0):
+                        other = out[vouching[v]]
+                        wanted |= other["occurrence"] != i and _vouches(
+                            other, rows, vectors, toponym
+                        )
+                    if size == limit or (obscure and not wanted):
+                        continue
+                    m, prominence = out[size], _prominence(rows[toponym], own_name[b])
+                    _begin(m, rows, vectors, toponym)
+                    m["photo"], m["occurrence"], m["at_home"] = photo, i, at_home
+                    m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
+                    m["strength"], m["behind"] = max(prominence - doubt, 0.1), best - prominence
+                    m["zipf"] = zipf[name[i]]
+                    if not obscure and m["strength"] > _VOUCHING_STRENGTH:
+                        vouching[vouchers] = size
+                        vouchers += 1
+                    size += 1
+    return size
+
+
+@inline
+def _prominence(row: Array, own_name: bool) -> float:
+    """log10 of the population, less for a place that is better known by another name."""
+    return quick_log(row["population"] * (1 if own_name else 0.2) + 100) / np.log(10)
+
+
+@inline
+def _begin(m: Array, rows: Array, vectors: Array, toponym: int) -> None:
+    row = rows[toponym]
+    m["toponym"], m["area"], m["kind"] = toponym, -1 - len(DISCS) * toponym, row["kind"]
+    m["radius"], m["population"] = row["radius_m"] / RADIUS_M, _prominence(row, True)
+    for axis in range(3):
+        m["vector"][axis], m["within"][axis] = vectors[toponym, axis], row["within"][axis]
+    m["state"] = m["country"] = m["neighbour"] = m["rival"] = m["repeats"] = 0
+
+
+@inline
+def _are_neighbours(m: Array, x: float, y: float, z: float, radius: float) -> bool:
+    dx, dy, dz = m["vector"][0] - x, m["vector"][1] - y, m["vector"][2] - z
+    reach = np.float32(_NEIGHBOURHOOD) + m["radius"] + radius
+    return dx * dx + dy * dy + dz * dz < reach * reach
+
+
+@inline
+def _vouches(other: Array, rows: Array, vectors: Array, toponym: int) -> bool:
+    if other["kind"] < TOWN:
+        return rows[toponym]["within"][other["kind"]] == other["toponym"]
+    x, y, z = vectors[toponym, 0], vectors[toponym, 1], vectors[toponym, 2]
+    return _are_neighbours(other, x, y, z, np.float32(0))
 
 
 @inline
@@ -140,14 +170,10 @@ def _hear_from(m: Array, other: Array) -> None:
     elif _holds(m, other):
         m["neighbour"] = max(m["neighbour"], other["strength"] - other["behind"])
     elif m["kind"] >= TOWN and other["kind"] >= TOWN:
-        square = np.float32(0)
-        for axis in range(3):
-            gap = m["vector"][axis] - other["vector"][axis]
-            square += gap * gap
-        reach = _NEIGHBOURHOOD + m["radius"] + other["radius"]
-        if square < reach * reach and not other["everyday"]:
+        x, y, z = other["vector"][0], other["vector"][1], other["vector"][2]
+        if _are_neighbours(m, x, y, z, other["radius"]) and not other["everyday"]:
             m["neighbour"] = max(m["neighbour"], other["strength"])
-    elif other["kind"] < TOWN and other["behind"] == 0:
+    elif other["kind"] < TOWN and other["behind"] <= 0:
         m["rival"] = max(m["rival"], other["strength"])
 
 
@@ -166,10 +192,11 @@ def _shortlist(mentions: Array, photos: int) -> tuple[Array, Array]:
         end = first
         while end < len(mentions) and mentions[end]["photo"] == photo:
             end += 1
-        for i in range(first, end):
-            for j in range(first, end):
+        for j in range(first, end):
+            for i in range(first, end if mentions[j]["strength"] > _VOUCHING_STRENGTH else first):
                 if mentions[i]["occurrence"] != mentions[j]["occurrence"]:
                     _hear_from(mentions[i], mentions[j])
+        for i in range(first, end):
             key[i - first] = -_promise(mentions[i])
         sort_small(order, key, end - first)
         for i in order[: end - first]:

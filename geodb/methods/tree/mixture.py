@@ -11,7 +11,7 @@ import numpy as np
 
 from geodb.evidence.masses import Masses
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN
-from geodb.kernels import Array, inline, kernel, run_of, take_runs
+from geodb.kernels import Array, inline, kernel, quick_exp, quick_log, run_of, take_runs
 from geodb.methods.tree import network
 from geodb.methods.tree.descent import Descent
 from geodb.methods.tree.mentions import OWN, Shortlist
@@ -104,17 +104,12 @@ def _softmax(starts: Array, outputs: Array, is_open: Array) -> Array:
                 highest = max(highest, outputs[row, k]) if is_open[row, k] else highest
         for row in range(starts[photo], starts[photo + 1]):
             for k in range(outputs.shape[1]):
-                out[row, k] = np.exp(outputs[row, k] - highest) if is_open[row, k] else 0
+                out[row, k] = quick_exp(outputs[row, k] - highest) if is_open[row, k] else 0
                 total += out[row, k]
         for row in range(starts[photo], starts[photo + 1]):
             for k in range(outputs.shape[1]):
                 out[row, k] /= total
     return out
-
-
-@inline
-def _log(value: float) -> float:
-    return np.log(np.float32(value))
 
 
 @inline
@@ -160,12 +155,12 @@ def _describe(
         tight = np.float32(0)
         for i in range(first, end):
             tight += mass[i] * np.float32(_CITY**2) / (np.float32(_CITY**2) + places[area[i], 3])
-        own[0] = _log(1 + words) - 2
+        own[0] = quick_log(1 + words) - 2
         if end > first:
             own[1], own[2] = 1, max(min(elsewhere[photo], 0), -12) / 4 + 1
             own[3], own[4] = np.sqrt(max(information[photo], 0)) - 1, tight
-            own[5], own[6] = unknown / max(words, 1), _log(voices[0]) / 3 - 2
-            own[7] = _log(places[1, 3] + 1e-9) / 8 + 1
+            own[5], own[6] = unknown / max(words, 1), quick_log(voices[0]) / 3 - 2
+            own[7] = quick_log(places[1, 3] + 1e-9) / 8 + 1
         is_open[starts[photo], HIERARCHY], is_open[starts[photo], NOWHERE] = end > first, True
         for r in range(starts[photo] + 1, starts[photo + 1]):
             m = mentions[r - photo - 1]
@@ -190,12 +185,12 @@ def _of_mention(row: Array, m: Array, term: Array) -> bool:
     row[1], row[2], row[3] = m["population"] / 1.5 - 3, m["kind"] == COUNTRY, m["kind"] != TOWN
     row[4], row[5], row[6] = m["own_name"], m["behind"], m["zipf"] / 3
     row[7], row[8] = m["strength"] / 1.5 - 2, m["everyday"]
-    row[9], row[10] = _log(term["length"]) * 2 - 4, term["words"] > 1
+    row[9], row[10] = quick_log(term["length"]) * 2 - 4, term["words"] > 1
     row[11], row[12] = term["edges"] == WHOLE, term["field"] != TAG
     row[13] = term["field"] != TAG and term["edges"] & CLOSES > 0
     row[14], row[15] = m["state"] / 4, max(m["country"] / 5, 1.3 * m["at_home"])
     row[16], row[17], row[18] = m["neighbour"] / 4, m["rival"] / 5, min(m["repeats"], 3) / 2
-    row[19], row[20] = _log(m["radius"] * RADIUS_M) / 2 - 4, m["zipf"] > 0
+    row[19], row[20] = quick_log(m["radius"] * RADIUS_M) / 2 - 4, m["zipf"] > 0
     return max(m["state"], m["country"], m["neighbour"]) > 3 or m["at_home"]
 
 
@@ -204,7 +199,7 @@ def _of_usage(
     row: Array, m: Array, near: float, share: float, used: int, voices: Array, homes: Array
 ) -> bool:
     """Fill in what training photos say. Returns whether those with the term are at the place."""
-    row[0], row[1], row[2] = _log(near + 1e-5) / 4 + 1.5, near, _log(share + 1e-6) / 4 + 2
+    row[0], row[1], row[2] = quick_log(near + 1e-5) / 4 + 1.5, near, quick_log(share + 1e-6) / 4 + 2
     if used < 0:
         return near > 0.3
     square = length = 0.0
@@ -212,8 +207,8 @@ def _of_usage(
         square += (homes[used, axis] - m["vector"][axis]) ** 2
         length += homes[used, axis] ** 2
     reach = max(2 * m["radius"], _CITY) ** 2
-    row[3], row[4] = _log(1 + voices[used]) / 2, _log(1 + square / reach) / 6
-    row[5] = _log(1 + max(1 - length, 0) / reach) / 6
+    row[3], row[4] = quick_log(1 + voices[used]) / 2, quick_log(1 + square / reach) / 6
+    row[5] = quick_log(1 + max(1 - length, 0) / reach) / 6
     return near > 0.3 or square < 4 * reach
 
 

@@ -87,7 +87,7 @@ def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[T
     found["length"] = random.integers(4, 11, len(found))
     found["start"] = offsets(found["length"])[:-1]
     found["words"], found["field"], found["edges"] = 1, TAG, WHOLE
-    away_m = random.normal(size=(2, count)) * random.lognormal(-0.7, 0.8, count)
+    away_m = random.normal(size=(2, count)) * random.lognormal(-0.4, 1.0, count)
     lon, lat = sphere.displace(
         rows["lon"][city], rows["lat"][city], *away_m * rows["radius_m"][city]
     )

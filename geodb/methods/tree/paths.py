@@ -7,10 +7,11 @@ import numpy as np
 from geodb import hulls, sphere
 from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel, offsets, take_runs
+from geodb.kernels import Array, inline, kernel, offsets, quick_exp, quick_log, take_runs
 from geodb.methods.tree import network, weights
 from geodb.methods.tree.descent import CROWDING_POWER, Heard
-from geodb.methods.tree.weights import CHOICES, NETWORK, STOP, Evidence
+from geodb.methods.tree.forks import CHOICES, STOP, follow
+from geodb.methods.tree.weights import NETWORK, Evidence
 
 _BATCH = 128
 
@@ -43,7 +44,7 @@ def observe(
     entries, entry = np.unique(entry, return_inverse=True)
     rows, places = weights.features(evidence, entries)
     row_starts = offsets(np.bincount(places // CHOICES, minlength=len(entries)))
-    return Decisions(choice, offsets(lengths), entry, strength, row_starts, rows.astype(np.float16))
+    return Decisions(choice, offsets(lengths), entry, strength, row_starts, rows.copy())
 
 
 def fit(
@@ -56,7 +57,7 @@ def fit(
         chosen = random.integers(len(sample.choice), size=_BATCH)
         starts, uses = take_runs(sample.starts, chosen)
         row_starts, rows = take_runs(sample.row_starts, sample.entry[uses])
-        values = NETWORK.activations(current, sample.rows.take(rows, axis=0).astype(np.float32))
+        values = NETWORK.activations(current, sample.rows.take(rows, axis=0))
         slope = _slope(values[-1], sample.choice[chosen], starts, row_starts, sample.strength[uses])
         return NETWORK.gradient(current, values, slope[0] / np.float32(_BATCH))
 
@@ -110,10 +111,8 @@ def _walk(
                 break
             fork = children[fork, choices[made - 1]]
             for i in range(first, size):
-                below = entry[i] + 1
-                while below < after[entry[i]] and area[below] != fork:
-                    below = after[below]
-                if below < after[entry[i]]:
+                below = follow(area, after, entry[i], fork)
+                if below >= 0:
                     entry[end], strength[end] = below, strength[i]
                     end += 1
             first = size
@@ -132,7 +131,9 @@ def _slope(
         count, crowding = row_starts[starts[d] + 1] - base, 1.0
         pull.fill(0.0)
         for use in range(starts[d] + 1, starts[d + 1]):
-            crowding += strength[use] * np.log1p(np.exp(outputs[row_starts[use + 1] - 1, 1]))
+            crowding += strength[use] * quick_log(
+                1 + quick_exp(outputs[row_starts[use + 1] - 1, 1])
+            )
             for c in range(count):
                 pull[c] += strength[use] * outputs[row_starts[use] + c, 0]
         damping, total, through_crowding = crowding**-CROWDING_POWER, 0.0, 0.0
@@ -146,7 +147,7 @@ def _slope(
             through_crowding -= error[c] * pull[c] * CROWDING_POWER * damping / crowding
         for use in range(starts[d] + 1, starts[d + 1]):
             last = row_starts[use + 1] - 1
-            slope[last, 1] = through_crowding * strength[use] / (1 + np.exp(-outputs[last, 1]))
+            slope[last, 1] = through_crowding * strength[use] / (1 + quick_exp(-outputs[last, 1]))
             for c in range(count):
                 slope[row_starts[use] + c, 0] = error[c] * damping * strength[use]
     return slope, loss

@@ -14,17 +14,17 @@ from geodb.hierarchy.areas import EARTH
 from geodb.kernels import Array, run_of
 from geodb.methods.model import Model
 from geodb.methods.tree import descent, hearing, mentions, mixture, weights
-from geodb.methods.tree.descent import Descent
+from geodb.methods.tree.descent import Descent, Routes
+from geodb.methods.tree.forks import Forks, link
 from geodb.methods.tree.hearing import Names
 from geodb.methods.tree.mentions import OWN, Shortlist
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Background, Choices
-from geodb.methods.tree.weights import Forks
 from geodb.terms import CAPTION, Terms, Vocabulary, squeeze
 
 NOTABLE_POPULATION = 15_000
 
 # Below these, a photo's terms say too little to place it.
-_LEAST_INFORMATION = 0.25
+_LEAST_INFORMATION = 0.15
 _LEAST_EVIDENCE = 0.15
 # The most that photos may say when the only terms are territories: "japan" is not Tokyo.
 _MOST_WITHIN_TERRITORY = 0.25
@@ -44,9 +44,15 @@ class Reading(NamedTuple):
 
 
 def derive(model: Model) -> cache.Arrays:
+    derived = model.derived or survey(model)
+    routes = descent.lay_out(model.terms, cache.restore("forks", Forks, derived))
+    return derived | cache.flatten("routes", routes)
+
+
+def survey(model: Model) -> cache.Arrays:
+    """The derived arrays that need counts alone, and no weights."""
     hierarchy, table, gazetteer = model.hierarchy, model.terms, world(model)
     voices = table.count[table.starts[:-1]]
-    of_area = table.count[: table.starts[1]]
     hashes = table.vocabulary.hashes()
     common = np.zeros(len(gazetteer.zipf), bool)
     found = lexicon.find(gazetteer.slots, Vocabulary.of(everyday.WORDS).hashes())
@@ -61,15 +67,12 @@ def derive(model: Model) -> cache.Arrays:
         "notable": notable(gazetteer) & ~common,
         "home": home,
         "ignored": Vocabulary.of([squeeze(t) for t in model.options["ignore"]]).hashes(),
-        "log_prior": np.log(
-            of_area / of_area[hierarchy.parent[: len(of_area)].clip(0)], dtype="f4"
-        ),
         "places": np.column_stack([shapes["centre"], shapes["scatter"]]),
     }
     known = Background(
         voices.astype(np.float32), weights.homes(hierarchy, table), _voices_around(model)
     )
-    parts = {"forks": weights.link(hierarchy, table), "known": known, "own": _own_places(model)}
+    parts = {"forks": link(hierarchy, table), "known": known, "own": _own_places(model)}
     return derived | {name.lstrip("."): v for name, v in cache.flatten("", parts).items()}
 
 
@@ -94,7 +97,8 @@ def identify(model: Model, terms: Terms) -> Names:
 def read(model: Model, terms: Terms) -> Reading:
     derived, names = model.derived, identify(model, terms)
     forks = cache.restore("forks", Forks, derived)
-    down = descent.descend(hearing.hear(terms, names.row), model.terms, forks, derived["log_prior"])
+    routes = cache.restore("routes", Routes, derived)
+    down = descent.descend(hearing.hear(terms, names.row), model.terms, forks, routes)
     found = mentions.find(terms, names.name, world(model), derived["everyday"], derived["home"])
     if len(derived["own.rows"]):
         found = np.concatenate([found, _own_mentions(model, terms, names)], dtype=found.dtype)
@@ -143,7 +147,9 @@ def _respect_territories(reading: Reading, share: Array, is_mention: Array) -> N
     """Where a photo names nothing but territories, give them what the hierarchy would claim."""
     terms, names, _, named, choices = reading
     found = named.mentions
-    territory = (found["kind"] < TOWN) & (found["behind"] == 0) & ~found["everyday"]
+    territory = (found["kind"] < TOWN) & (found["behind"] <= 0) & ~found["everyday"]
+    also_a_city = found["occurrence"][(found["kind"] >= TOWN) & (found["behind"] < 1.5)]
+    territory &= np.bincount(also_a_city, minlength=len(names.row))[found["occurrence"]] == 0
     other = names.row >= 0
     other[found["occurrence"][territory]] = False
     bare = np.bincount(run_of(terms.starts)[other], minlength=terms.size) == 0

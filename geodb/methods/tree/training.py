@@ -15,8 +15,20 @@ from geodb.methods import corpus as corpora
 from geodb.methods.corpus import Corpus, Photos
 from geodb.methods.model import Model, Place, Setting, TermTable
 from geodb.methods.preparation import Preparation, prepare
-from geodb.methods.tree import counts, hearing, mixture, outcomes, paths, scoring, shipped, weights
-from geodb.methods.tree.weights import Evidence, Forks
+from geodb.methods.tree import (
+    contrasts,
+    counts,
+    hearing,
+    mixture,
+    outcomes,
+    paths,
+    scoring,
+    shipped,
+    weights,
+)
+from geodb.methods.tree.contrasts import Examples
+from geodb.methods.tree.forks import Forks
+from geodb.methods.tree.weights import Evidence
 from geodb.terms import Terms, Vocabulary
 
 _HELD_OUT = 20_000
@@ -110,7 +122,8 @@ def observe(trial: Trial) -> paths.Decisions:
 
 
 def weigh(trial: Trial, learned: dict[str, Array]) -> Model:
-    return dataclasses.replace(trial.model, terms=weights.weigh(trial.evidence, learned["paths"]))
+    model = dataclasses.replace(trial.model, terms=weights.weigh(trial.evidence, learned["paths"]))
+    return dataclasses.replace(model, derived=scoring.derive(model))
 
 
 def shortfalls(trial: Trial, reading: scoring.Reading) -> Array:
@@ -121,7 +134,9 @@ def shortfalls(trial: Trial, reading: scoring.Reading) -> Array:
 def trial(
     corpus: Corpus, unseen: Photos, options: Options, setting: Setting, every_term: bool | Array
 ) -> Trial:
-    hierarchy, table = _grow(corpus, np.broadcast_to(every_term, corpus.vocabulary.size), options)
+    hierarchy, table, examples = _grow(
+        corpus, np.broadcast_to(every_term, corpus.vocabulary.size), options
+    )
     places = list(setting.places if options.places else [])
     places += [setting.place(options.home)] if options.home else []
     names = {hierarchy.size + i: place.name for i, place in enumerate(places)}
@@ -138,25 +153,32 @@ def trial(
         area_names=names,
         gazetteer=setting.gazetteer,
     )
-    model = dataclasses.replace(model, derived=scoring.derive(model))
+    model = dataclasses.replace(model, derived=scoring.survey(model))
     name = lexicon.find(setting.gazetteer.slots, table.vocabulary.hashes())
     named = (name >= 0) & model.derived["notable"][name]
     forks = cache.restore("forks", Forks, model.derived)
-    evidence = weights.gather(hierarchy, table, forks, model.derived["known.homes"], named)
+    contrast = contrasts.regress(hierarchy, table, forks, examples, options.seed)
+    evidence = weights.gather(
+        hierarchy, table, forks, model.derived["known.homes"], named, contrast
+    )
     return Trial(model, evidence, terms.extract(unseen.documents), unseen)
 
 
-def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, TermTable]:
+def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, TermTable, Examples]:
     if not corpus.size:
         zero = np.zeros(1, np.int32)
         everyone = TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0)))
-        return areas.earth(), everyone
+        return areas.earth(), everyone, Examples(offsets([]), zero[:0], zero[:0], np.zeros(0))
     weight = corpus.weight
     vectors = sphere.to_vectors(corpus.photos.lon, corpus.photos.lat)
     order, nesting = splits.split(vectors, weight, max(8.0, weight.sum() / 5000), options.seed)
     corpus = corpus.take(order)
     hierarchy = areas.measure(nesting, corpus.photos.lon, corpus.photos.lat, weight[order])
-    return hierarchy, counts.count(corpus, nesting, hierarchy, wanted)
+    leaves = np.flatnonzero(hierarchy.is_leaf).astype(np.int32)
+    leaf = np.repeat(leaves, (nesting.end - nesting.begin)[leaves])
+    wanted = wanted | (np.bincount(corpus.term, minlength=len(wanted)) >= contrasts.LEAST_VOICES)
+    table, row = counts.count(corpus, nesting, hierarchy, leaf, wanted)
+    return hierarchy, table, Examples(corpus.starts, row[corpus.term], leaf, weight[order] ** 0.7)
 
 
 def _graft(hierarchy: Hierarchy, places: list[Place]) -> Hierarchy:

@@ -13,28 +13,16 @@ import numpy as np
 from geodb import sphere
 from geodb.hierarchy.areas import Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel
+from geodb.kernels import Array, kernel, quick_exp, quick_log
 from geodb.methods.model import TermTable, to_weights
 from geodb.methods.tree.counts import EVERYONE
+from geodb.methods.tree.forks import CHOICES, STOP, Forks
 from geodb.methods.tree.network import Network
 
-STOP, CROWDING = BRANCHES, BRANCHES + 1
-CHOICES = BRANCHES + 1
-NETWORK = Network(inputs=24, hidden=24, outputs=2)
+CROWDING = CHOICES
+NETWORK = Network(inputs=25, hidden=24, outputs=2)
 
 _BLOCK = 2048
-
-
-class Forks(NamedTuple):
-    """The hierarchy and a term table, linked for walking down both at once.
-
-    `children[a]` lists an area's children, padded with -1. An entry's children follow it in the
-    table, each `after` the one before.
-    """
-
-    children: Array
-    branch: Array
-    after: Array
 
 
 class Evidence(NamedTuple):
@@ -45,18 +33,7 @@ class Evidence(NamedTuple):
     areas: Array
     closeness: Array
     terms: Array
-
-
-def link(hierarchy: Hierarchy, table: TermTable) -> Forks:
-    """Only areas that hold training photos are forks; places grafted on later are not."""
-    grown = np.flatnonzero(hierarchy.weight > 0)[1:]
-    order = grown[np.argsort(hierarchy.parent[grown], kind="stable")]
-    parents = hierarchy.parent[order]
-    branch = np.zeros(hierarchy.size, np.int8)
-    branch[order] = np.arange(len(order)) - np.searchsorted(parents, parents)
-    children = np.full((hierarchy.size, BRANCHES), -1, np.int32)
-    children[parents, branch[order]] = order
-    return Forks(children, branch, _after(table.starts, table.area, hierarchy.last))
+    contrasts: Array
 
 
 def homes(hierarchy: Hierarchy, table: TermTable) -> Array:
@@ -67,7 +44,12 @@ def homes(hierarchy: Hierarchy, table: TermTable) -> Array:
 
 
 def gather(
-    hierarchy: Hierarchy, table: TermTable, forks: Forks, means: Array, named: Array
+    hierarchy: Hierarchy,
+    table: TermTable,
+    forks: Forks,
+    means: Array,
+    named: Array,
+    contrasts: Array,
 ) -> Evidence:
     """`means` is from `homes`, and `named` says which terms are the name of a sizeable place."""
     voices = table.count[: table.starts[EVERYONE + 1]]
@@ -87,7 +69,12 @@ def gather(
         named,
     ]
     return Evidence(
-        table, forks, areas, closeness.astype(np.float32), np.column_stack(terms).astype(np.float32)
+        table,
+        forks,
+        areas,
+        closeness.astype(np.float32),
+        np.column_stack(terms).astype(np.float32),
+        contrasts,
     )
 
 
@@ -125,18 +112,6 @@ def weigh(evidence: Evidence, weights: Array) -> TermTable:
 
 
 @kernel
-def _after(starts: Array, area: Array, last: Array) -> Array:
-    after = np.empty(len(area), np.int32)
-    for term in range(len(starts) - 1):
-        for entry in range(starts[term + 1] - 1, starts[term] - 1, -1):
-            end = entry + 1
-            while end < starts[term + 1] and area[end] <= last[area[entry]]:
-                end = after[end]
-            after[entry] = end
-    return after
-
-
-@kernel
 def _homes(starts: Array, area: Array, count: Array, centres: Array, is_leaf: Array) -> Array:
     means = np.zeros((len(starts) - 1, 3))
     for term in range(len(means)):
@@ -151,11 +126,6 @@ def _homes(starts: Array, area: Array, count: Array, centres: Array, is_leaf: Ar
     return means
 
 
-@inline
-def _log(value: float) -> float:
-    return np.log(np.float32(value))
-
-
 @kernel
 def _features(
     entries: Array,
@@ -165,10 +135,12 @@ def _features(
     count: Array,
     children: Array,
     branch: Array,
+    log_prior: Array,
     after: Array,
     of_area: Array,
     closeness: Array,
     of_term: Array,
+    contrasts: Array,
     rows: Array,
 ) -> Array:
     places, size = np.empty(len(rows), np.int64), 0
@@ -186,16 +158,19 @@ def _features(
             used[branch[area[below]]] = count[below]
             total += count[below]
             below = after[below]
-        divergence = purity = 0.0
+        divergence = purity = strongest = 0.0
         for c in range(branches):
             prior[c] /= voices
+            strongest = max(strongest, contrasts[entry, c])
             purity += (used[c] / total) ** 2
-            divergence += used[c] / total * _log(used[c] / total / prior[c]) if used[c] else 0.0
-        shared[0], shared[1] = _log(here) / 2 - 0.5, _log(everywhere / here) / 2
-        shared[2], shared[3] = _log(of_area[fork, 0]) / 3 - 1.5, divergence
+            divergence += (
+                used[c] / total * quick_log(used[c] / total / prior[c]) if used[c] else 0.0
+            )
+        shared[0], shared[1] = quick_log(here) / 2 - 0.5, quick_log(everywhere / here) / 2
+        shared[2], shared[3] = quick_log(of_area[fork, 0]) / 3 - 1.5, divergence
         shared[4], shared[5] = 1 / here, purity - 0.5
         shared[6], shared[7] = of_area[fork, 1] / 3 - 2.7, (of_term[term, 0] - of_area[fork, 1]) / 4
-        shared[8] = _log(here / of_area[fork, 0] * of_area[0, 0] / everywhere) / 3
+        shared[8] = quick_log(here / of_area[fork, 0] * of_area[0, 0] / everywhere) / 3
         shared[9], shared[10], shared[11] = of_term[term, 1], of_term[term, 2], of_term[term, 3]
         shared[12], shared[13], shared[14] = term == EVERYONE, branches == 1, fork == 0
         for c in range(branches + 1):
@@ -208,19 +183,20 @@ def _features(
             if stop:
                 filled = 0.0
                 for d in range(branches):
-                    filled += np.exp(of_area[children[fork, d], 2] - of_area[fork, 2])
+                    filled += quick_exp(of_area[children[fork, d], 2] - of_area[fork, 2])
                 for k in range(15, 22):
                     row[k] = 0
-                row[22], row[23] = max(_log(filled), -12) / 4, 1
+                row[22], row[23], row[24] = max(quick_log(filled), -12) / 4, 1, strongest
                 continue
             near, expected = used[c], prior[c]
             for d in range(branches):
                 near += closeness[fork, c, d] * used[d]
                 expected += closeness[fork, c, d] * prior[d]
-            row[15], row[16] = _log(1 + used[c]) / 2, _log(prior[c]) / 2 + 0.5
-            row[17] = _log((used[c] / prior[c] + 0.5) / (total + 0.5)) / 1.5
-            row[18] = _log((used[c] / prior[c] + 8) / (total + 8))
+            row[15], row[16] = quick_log(1 + used[c]) / 2, quick_log(prior[c]) / 2 + 0.5
+            row[17] = quick_log((used[c] / prior[c] + 0.5) / (total + 0.5)) / 1.5
+            row[18] = quick_log((used[c] / prior[c] + 8) / (total + 8))
             row[19], row[20] = used[c] / total, used[c] == 0
-            row[21] = _log((near / expected + 1) / (total + 1))
+            row[21] = quick_log((near / expected + 1) / (total + 1))
             row[22], row[23] = (of_area[children[fork, c], 1] - of_area[fork, 1]) / 2, 0
+            row[24] = contrasts[entry, c]
     return places[:size]

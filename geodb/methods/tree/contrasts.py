@@ -1,0 +1,105 @@
+"""What each term adds to the terms that it appears with.
+
+Counts treat terms as independent. A logistic regression at every fork does not, and its
+coefficients become one more feature of the terms' network.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb.hierarchy.areas import EARTH, Hierarchy
+from geodb.hierarchy.splits import BRANCHES
+from geodb.kernels import Array, inline, kernel, quick_exp
+from geodb.methods.model import TermTable
+from geodb.methods.tree.forks import MOST_TERMS, Forks, follow
+
+# A term takes part at the forks where at least this many voices used it.
+LEAST_VOICES = 2
+
+_PASSES = 3
+_MOST_STEPS = 300_000
+_RATE = 0.8
+_DAMPING = 0.3
+
+
+class Examples(NamedTuple):
+    """Photo i is in `leaf[i]`, with the table's rows `row[starts[i]:starts[i + 1]]` (or -1)."""
+
+    starts: Array
+    row: Array
+    leaf: Array
+    weight: Array
+
+
+def regress(
+    hierarchy: Hierarchy, table: TermTable, forks: Forks, examples: Examples, seed: int
+) -> Array:
+    """A coefficient for each entry and child."""
+    random, count = np.random.default_rng(seed), len(examples.leaf)
+    passes = min(max(_MOST_STEPS // max(count, 1), 1), _PASSES)
+    order = np.concatenate([random.permutation(count) for _ in range(passes)])
+    coefficients = np.zeros((len(table.area), BRANCHES + 1), np.float32)
+    _regress(order, *examples, *table[1:4], hierarchy.last, *forks, coefficients)
+    return coefficients
+
+
+@kernel
+def _regress(
+    order: Array,
+    row_starts: Array,
+    row: Array,
+    leaf: Array,
+    weight: Array,
+    starts: Array,
+    area: Array,
+    count: Array,
+    last: Array,
+    children: Array,
+    branch: Array,
+    log_prior: Array,
+    after: Array,
+    coefficients: Array,
+) -> None:
+    entries, error = np.empty(MOST_TERMS + 1, np.int64), np.empty(BRANCHES, np.float32)
+    for photo in order:
+        entries[0], size, fork = EARTH, 1, EARTH
+        for i in range(row_starts[photo], row_starts[photo + 1]):
+            if row[i] >= 0 and size <= MOST_TERMS and count[starts[row[i]]] >= LEAST_VOICES:
+                entries[size] = starts[row[i]]
+                size += 1
+        scale = np.float32(1 / np.sqrt(size))
+        while children[fork, 0] >= 0 and size > 1:
+            taken = 0
+            while leaf[photo] > last[children[fork, taken]]:
+                taken += 1
+            if children[fork, 1] >= 0:
+                total = np.float32(0)
+                for c in range(BRANCHES):
+                    child, pull = children[fork, c], np.float32(0)
+                    for i in range(size):
+                        pull += coefficients[entries[i], c]
+                    error[c] = quick_exp(log_prior[child] + scale * pull) * (child >= 0)
+                    total += error[c]
+                for c in range(BRANCHES):
+                    error[c] = (error[c] / total - (c == taken)) * scale * weight[photo]
+                _step(coefficients, entries, size, error)
+            fork, kept = children[fork, taken], 0
+            for i in range(size):
+                entries[kept] = follow(area, after, entries[i], fork)
+                kept += count[entries[kept]] >= LEAST_VOICES
+            size = kept
+
+
+@inline
+def _step(coefficients: Array, entries: Array, size: int, error: Array) -> None:
+    """AdaGrad. An entry's last column is its sum of squared gradients."""
+    squares = np.float32(0)
+    for c in range(BRANCHES):
+        squares += error[c] * error[c]
+    for i in range(size):
+        entry = entries[i]
+        coefficients[entry, BRANCHES] += squares
+        step = np.float32(_RATE) / np.sqrt(coefficients[entry, BRANCHES] + np.float32(_DAMPING))
+        for c in range(BRANCHES):
+            coefficients[entry, c] -= step * error[c]
