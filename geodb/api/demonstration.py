@@ -51,7 +51,9 @@ def demo(*, db: str | None = None, progress: Progress = quiet) -> Demo:
     photos = pl.concat([known, hidden.drop("lat", "lon")], how="diagonal")
     summary = run(photos, source=DEMO, db=db, progress=progress).summary
     manhattan = boroughs["Manhattan"]
-    there = hidden["ref"].filter(shapely.intersects_xy(manhattan, hidden["lon"], hidden["lat"]))
+    there = hidden["ref"].filter(
+        shapely.intersects_xy(manhattan, hidden.select("lon", "lat").to_numpy())
+    )
     found = find(manhattan, belief=0.9, estimated_only=True, db=db)
     found = found.with_columns(right=pl.col("ref").is_in(there.implode()))
     return Demo(summary, found, len(there), apart)

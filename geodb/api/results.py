@@ -90,14 +90,14 @@ def select(
     source: str | None,
     limit: int | None,
 ) -> Selection:
-    given = [pair for pair in zip(MEASURES, thresholds, strict=True) if pair[1] is not None]
+    given = [(m, least) for m, least in zip(MEASURES, thresholds, strict=True) if least is not None]
     if len(given) > 1:
         raise InputError(f"Both {given[0][0]} and {given[1][0]} are given.", "Give one of them.")
     if given and region is None:
         raise InputError(f"A {given[0][0]} is given, but no region.", "Name a place.")
     if isinstance(region, os.PathLike):
-        region = formats.read_region(Path(region))
-    if not isinstance(region, str | Circle | None):
+        region = formats.read_region(Path(region)).wkb
+    elif not isinstance(region, str | Circle | None):
         if not hasattr(region, "wkb"):
             hint = "Give a place's name, a Path, a Shapely polygon or a geodb.Circle."
             raise InputError(f"A region cannot be a {type(region).__name__}.", hint)

@@ -13,11 +13,14 @@ from geodb.errors import GeodbError
 from geodb.resources import VERSION
 
 app = group()
-for command in (photos.run, photos.demo):
-    app.command()(command)
+app.command()(photos.run)
+app.command()(photos.demo)
 app.command("import")(photos.import_)
-for command in (models.train, models.score, search.locate, search.find, search.export):
-    app.command()(command)
+app.command()(models.train)
+app.command()(models.score)
+app.command()(search.locate)
+app.command()(search.find)
+app.command()(search.export)
 # A southern latitude starts with a minus, as an option does.
 app.command(context_settings={"ignore_unknown_options": True})(photos.accept)
 app.add_typer(places.app, name="places", help="Load, list and remove named polygons.")

@@ -65,7 +65,7 @@ def run(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Import photos, learn from those with a location, and place the rest."""
+    """Import, train on the located photos, and place the rest."""
     layout = geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table)
     chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
     if output and str(output) == "-":

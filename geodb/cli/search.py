@@ -138,7 +138,7 @@ def export(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Write the photos with their points, radii, place names and regions."""
+    """Write points, radii, place names and regions to a file."""
     from geodb.store.results import Selection
 
     if file and not xmp and max_radius is None:
