@@ -124,7 +124,7 @@ BEGIN
     ELSIF NOT pg_try_advisory_xact_lock(hashtext('geodb.train')) THEN
         PERFORM geodb._refuse('A model is being trained.', 'Wait for it to finish.', '55006');
     END IF;
-    DELETE FROM geodb.model WHERE id = model;
+    DELETE FROM geodb.model m WHERE m.id = model;
     IF NOT FOUND THEN
         PERFORM geodb._refuse(format('There is no model %s.', model), 'See the table geodb.model.');
     END IF;

@@ -68,8 +68,8 @@ def run(
     """Import, train on the located photos, and place the rest."""
     layout = geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table)
     chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
-    if output and str(output) == "-":
-        raise InputError("The summary goes to standard output.", "Use geodb export - afterwards.")
+    if output:
+        _check_output(output, files)
     with terminal.progress() as progress:
         result = geodb.run(
             files,
@@ -186,6 +186,19 @@ def accept(
 def _columns(given: list[str] | None) -> dict[str, str]:
     named = options.pairs(given, "tags=Subjects")
     return {"ref" if field == "id" else field: name for field, name in named.items()}
+
+
+def _check_output(output: Path, files: list[str]) -> None:
+    """Refuse now what would otherwise fail only after training."""
+    from geodb.formats.results import format_of
+
+    format_of(output)
+    if str(output) == "-":
+        raise InputError("The summary goes to standard output.", "Use geodb export - afterwards.")
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent}.", "Create it first.")
+    if output.resolve() in [Path(file).resolve() for file in files]:
+        raise InputError(f"The results would overwrite {output}.", "Name another file.")
 
 
 def _rejects_path(files: list[str]) -> Path:

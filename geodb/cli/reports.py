@@ -31,7 +31,7 @@ def summary(result: "Summary") -> None:
     model, unknown = result.model, result.placed + result.unplaced
     learned = f"{model.facts['photos']:,} of {counted(result.known, 'photo')}"
     out(f"Model {model.id} ({model.method}) learned from {learned} with a location.")
-    out(model.facts["calibrated_on"])
+    out(f"Calibrated on {model.facts['calibrated_on']}.")
     out()
     if not unknown:
         out("No photo lacks a location, so there is none to place yet.")

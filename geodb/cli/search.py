@@ -68,7 +68,7 @@ def _show_estimate(found: "Location") -> None:
     terminal.table(
         ["term", "from", ">part", ">alone", "points to"],
         (
-            [term.term, term.field, f"{term.part:.0%}", distance(term.radius_m), term.place]
+            [term.term, term.field, f"{term.part:z.0%}", distance(term.radius_m), term.place]
             for term in found.terms
             if not term.ignored
         ),

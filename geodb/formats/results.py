@@ -41,17 +41,21 @@ AS_TEXT = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
 _Naming = Callable[[pl.DataFrame], pl.DataFrame]
 
 
-def write_results(
-    batches: Iterable[pl.DataFrame], path: Path | str, darwin_core: bool = False
-) -> int:
-    """Write the format that `path` ends in ("-" is CSV on standard output); count the photos."""
+def format_of(path: Path | str) -> str:
     suffix = ".csv" if str(path) == "-" else Path(path).suffix.lower()
     if suffix not in _WRITERS:
         raise InputError(
             f"Cannot tell a format from the name {Path(path).name!r}.",
             f"End it in one of {', '.join(_WRITERS)}.",
         )
-    count = 0
+    return suffix
+
+
+def write_results(
+    batches: Iterable[pl.DataFrame], path: Path | str, darwin_core: bool = False
+) -> int:
+    """Write the format that `path` ends in ("-" is CSV on standard output); count the photos."""
+    suffix, count = format_of(path), 0
 
     def typed() -> Iterator[pl.DataFrame]:
         nonlocal count
