@@ -9,10 +9,11 @@ from geodb.kernels import Array, inline, kernel
 SLOT = np.dtype([("hash", "u8"), ("row", "i4")])
 
 
-def build(hashes: Array) -> Array:
+def build(hashes: Array, rows: Array | None = None) -> Array:
+    """Term i gets row i, unless `rows` says otherwise."""
     slots = np.zeros(1 << (2 * len(hashes) + 1).bit_length(), SLOT)
     slots["row"] = -1
-    _fill(slots, hashes)
+    _fill(slots, hashes, np.arange(len(hashes)) if rows is None else rows)
     return slots
 
 
@@ -26,10 +27,15 @@ def _probe(slots: Array, value: np.uint64) -> int:
 
 
 @kernel
-def _fill(slots: Array, hashes: Array) -> None:
-    for row in range(len(hashes)):
-        slot = slots[_probe(slots, hashes[row])]
-        slot["hash"], slot["row"] = hashes[row], row
+def _fill(slots: Array, hashes: Array, rows: Array) -> None:
+    for i in range(len(hashes)):
+        slot = slots[_probe(slots, hashes[i])]
+        slot["hash"], slot["row"] = hashes[i], rows[i]
+
+
+@inline
+def row_of(slots: Array, value: np.uint64) -> int:
+    return slots[_probe(slots, value)]["row"]
 
 
 def find(slots: Array, hashes: Array) -> Array:
@@ -41,5 +47,5 @@ def find(slots: Array, hashes: Array) -> Array:
 def _find(slots: Array, hashes: Array) -> Array:
     rows = np.empty(len(hashes), np.int32)
     for i in range(len(hashes)):
-        rows[i] = slots[_probe(slots, hashes[i])]["row"]
+        rows[i] = row_of(slots, hashes[i])
     return rows

@@ -161,7 +161,7 @@ def _is_letter(byte: int) -> bool:
 
 
 @inline
-def _hash(letters: Array, start: int, end: int) -> np.uint64:
+def hash_of(letters: Array, start: int, end: int) -> np.uint64:
     value = _FNV_START
     for i in range(start, end):
         value = (value ^ np.uint64(letters[i])) * _FNV_PRIME
@@ -172,7 +172,7 @@ def _hash(letters: Array, start: int, end: int) -> np.uint64:
 def _hashes(text: Array, bounds: Array) -> Array:
     out = np.empty(len(bounds) - 1, np.uint64)
     for i in range(len(out)):
-        out[i] = _hash(text, bounds[i], bounds[i + 1])
+        out[i] = hash_of(text, bounds[i], bounds[i + 1])
     return out
 
 
@@ -240,7 +240,7 @@ def _write(
     if length > LONGEST_TERM_BYTES:
         return count
     term = found[count]
-    term["hash"] = _hash(letters, word_start[first], word_start[end])
+    term["hash"] = hash_of(letters, word_start[first], word_start[end])
     term["start"], term["length"] = word_start[first], length
     term["words"], term["field"] = min(end - first, 255), field
     term["edges"] = OPENS * (first == 0) + CLOSES * (end == words)

@@ -6,6 +6,7 @@ The networks learn from collections of several sizes, from none, and from the wr
 
 import sys
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,10 +14,12 @@ import polars as pl
 from geodb import cache, formats, terms
 from geodb.evidence import estimates
 from geodb.gazetteer import installed
+from geodb.kernels import Array
 from geodb.methods import corpus
 from geodb.methods.corpus import Corpus, Photos
 from geodb.methods.model import Setting
 from geodb.methods.tree import mixture, outcomes, paths, scoring, shipped, training, weights
+from geodb.methods.tree.mixture import Outcomes
 from geodb.methods.tree.training import Options, Trial
 
 SETS = ("flickr_world", "wikivoyage", "nyc_listings", "flickr_manhattan", "flickr_lyon")
@@ -33,10 +36,21 @@ def read(path: Path) -> Corpus:
 
 def travellers(whole: Corpus, random: np.random.Generator) -> Photos:
     """A few photos by each voice, thinned in the cities that dominate a set."""
-    held = np.concatenate([held for _, held in corpus.folds(whole, 30_000)])
+    held = np.concatenate([held for _, held in corpus.folds(whole, 10**6)])
     photos = whole.photos.take(held)
     cell = np.unique(photos.lon.round() * 1000 + photos.lat.round(), return_inverse=True)[1]
-    return photos.take(random.random(photos.size) < 400 / np.bincount(cell)[cell])
+    return photos.take(random.random(photos.size) < 600 / np.bincount(cell)[cell])
+
+
+def terser(photos: Photos, random: np.random.Generator) -> Photos:
+    """The photos, and three copies of each that lack a random share of its tags."""
+    copies = photos.take(np.tile(np.arange(photos.size), 4))
+    for i in range(photos.size, copies.size):
+        tags, title, _ = copies.documents[i].split("\x1e")
+        kept = random.uniform(0.2, 1)
+        some = [tag for tag in tags.split("\x1f") if random.random() < kept]
+        copies.documents[i] = terms.document(some, title if random.random() < kept else "")
+    return copies
 
 
 def trials_of(
@@ -53,33 +67,44 @@ def trials_of(
     return trials
 
 
+def mixture_samples(
+    sets: dict[str, Corpus], trials: list[Trial], learned: dict, setting: Setting
+) -> list[Outcomes]:
+    random = np.random.default_rng(1)
+    tagged = terser(travellers(sets["flickr_world"], random), random)
+    titled = travellers(sets["wikivoyage"], random)
+    nothing = sets["flickr_world"].take(np.zeros(0, int))
+    pairs = [(nothing, tagged), (nothing, titled), *((sets[name], tagged) for name in SETS[2:4])]
+    strange = [training.trial(known, photos, Options(), setting, True) for known, photos in pairs]
+    samples = []
+    for trial in strange + trials:
+        model, photos = training.weigh(trial, learned), trial.photos
+        samples.append(outcomes.of(model, scoring.read(model, trial.terms), photos.lon, photos.lat))
+    return samples + [samples[0]] * 7 + [samples[1]] * 4
+
+
+def cold_calibration(whole: Corpus, learned: dict, setting: Setting) -> Array:
+    photos = travellers(whole, np.random.default_rng(2))
+    trial = training.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
+    trial = trial._replace(model=training.weigh(trial, learned))
+    trial.model.parameters.update(learned)
+    return estimates.calibrate(training.shortfalls(trial, scoring.read(trial.model, trial.terms)))
+
+
 def main(folder: Path) -> None:
-    random = np.random.default_rng(0)
-    setting = Setting(installed.gazetteer(cache.client_folder()), [], None, None)  # type: ignore[arg-type]
+    random, nowhere = np.random.default_rng(0), cast(Any, None)
+    setting = Setting(installed.gazetteer(cache.client_folder()), [], nowhere, nowhere)
     sets = {name: read(folder / f"{name}.train.csv.gz") for name in SETS}
     trials = trials_of(sets, setting, random)
     decisions = [training.observe(trial) for trial in trials]
-    learned = {
-        "paths": paths.fit(weights.NETWORK.initial(random), decisions, 15_000, 0.008, random)
-    }
-
-    roaming = [travellers(sets[name], random) for name in SETS[:2]]
-    nothing = sets["flickr_world"].take(np.zeros(0, int))
-    cold = [training.trial(nothing, photos, Options(), setting, True) for photos in roaming]
-    astray = [training.trial(sets[n], roaming[0], Options(), setting, True) for n in SETS[2:4]]
-    weighed = [t._replace(model=training.weigh(t, learned)) for t in [*cold, *trials, *astray]]
-    readings = [scoring.read(trial.model, trial.terms) for trial in weighed]
-    samples = [
-        outcomes.of(trial.model, reading, trial.photos.lon, trial.photos.lat)
-        for trial, reading in zip(weighed, readings, strict=True)
-    ]
-    samples += [samples[0]] * 7 + [samples[1]] * 3
-    learned["mixture"] = mixture.fit(
-        mixture.NETWORK.initial(random), samples, 15_000, 0.006, random
+    start = weights.NETWORK.initial(random)
+    learned = {"paths": paths.fit(start, decisions, 15_000, 0.008, random)}
+    samples, start = (
+        mixture_samples(sets, trials, learned, setting),
+        mixture.NETWORK.initial(random),
     )
-
-    weighed[0].model.parameters.update(learned)
-    learned["enough"] = estimates.calibrate(training.shortfalls(weighed[0], readings[0]))
+    learned["mixture"] = mixture.fit(start, samples, 15_000, 0.006, random)
+    learned["enough"] = cold_calibration(sets["flickr_world"], learned, setting)
     shipped.save(learned)
 
 

@@ -8,8 +8,8 @@ from geodb import cache
 from geodb.gazetteer.toponyms import Gazetteer, Toponyms, index
 from geodb.kernels import Array, offsets, split_bytes
 
-# Raise this whenever `sources` changes what it compiles.
-KIND, EDITION = "toponyms", "2"
+# Raise this whenever what is compiled or indexed changes.
+KIND, EDITION = "toponyms", "3"
 
 
 def arrays(folder: Path) -> cache.Arrays:

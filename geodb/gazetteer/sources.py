@@ -179,6 +179,10 @@ def _states_of(rows: Array, divisions: Array, territories: list[_Territory]) -> 
     states = np.flatnonzero([territory.kind == STATE for territory in territories])
     holder, town = tree.query([territories[s].outline for s in states], predicate="intersects")
     state[town] = states[holder]
+    astray = np.flatnonzero(state < 0)
+    borders = shapely.STRtree([territories[s].outline for s in states])
+    town, holder = borders.query_nearest(tree.geometries[astray], max_distance=0.2)
+    state[astray[town]] = states[holder]
     order = np.argsort(divisions, kind="stable")
     for members in np.split(order, np.unique(divisions[order], return_index=True)[1][1:]):
         votes = np.bincount(state[members][state[members] >= 0], minlength=1)

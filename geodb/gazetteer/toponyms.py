@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb import hulls, lexicon, sphere
+from geodb.gazetteer import everyday
 from geodb.kernels import Array, offsets, run_of
 from geodb.terms import Vocabulary
 
@@ -15,6 +16,8 @@ COUNTRY, REGION, STATE, TOWN = range(4)
 # `geodb.toponym_area` draws the same discs in SQL.
 DISCS = np.array([0.7, 2.0, 6.0, 24.0])
 DISC_SAMPLE = sphere.sunflower(16)
+
+_NOTABLE, _CITY = 15_000, 100_000
 
 TOPONYM = np.dtype(
     [
@@ -47,16 +50,22 @@ class Toponyms(NamedTuple):
 
 
 class Gazetteer(NamedTuple):
-    """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first."""
+    """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first.
+
+    A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities.
+    """
 
     rows: Array
     shapes: Array
     vectors: Array
     slots: Array
+    city_slots: Array
     starts: Array
     bearers: Array
     own_name: Array
     zipf: Array
+    everyday: Array
+    notable: Array
 
 
 def index(toponyms: Toponyms) -> Gazetteer:
@@ -64,13 +73,26 @@ def index(toponyms: Toponyms) -> Gazetteer:
     hashes, name = np.unique(toponyms.names.hashes(), return_inverse=True)
     own_name = np.arange(len(name)) == toponyms.name_starts[bearer]
     order = np.lexsort((-rows["population"][bearer] * np.where(own_name, 5, 1), name))
-    slots = lexicon.build(hashes)
+    bearer, own_name = bearer[order], own_name[order]
+    starts, slots = offsets(np.bincount(name)).astype(np.int32), lexicon.build(hashes)
     zipf = np.zeros(len(hashes), np.float32)
     zipf[lexicon.find(slots, toponyms.words.hashes())] = toponyms.zipf
-    vectors = sphere.to_vectors(rows["lon"], rows["lat"]).astype(np.float32)
-    starts = offsets(np.bincount(name)).astype(np.int32)
+    common = np.isin(hashes, Vocabulary.of(everyday.WORDS).hashes())
+    size = rows["population"][bearer] * ~common[name[order]]
+    is_city = (size > _CITY) & (rows["kind"][bearer] == TOWN) & (own_name | (size > 30 * _CITY))
+    cities = np.unique(name[order][is_city])
     return Gazetteer(
-        rows, toponyms.shapes, vectors, slots, starts, bearer[order], own_name[order], zipf
+        rows=rows,
+        shapes=toponyms.shapes,
+        vectors=sphere.to_vectors(rows["lon"], rows["lat"]).astype(np.float32),
+        slots=slots,
+        city_slots=lexicon.build(hashes[cities], cities),
+        starts=starts,
+        bearers=bearer,
+        own_name=own_name,
+        zipf=zipf,
+        everyday=common,
+        notable=size[starts[:-1]] > _NOTABLE,
     )
 
 

@@ -31,7 +31,7 @@ def load(session: Session) -> Gazetteer:
     def derive() -> cache.Arrays:
         return cache.flatten("gazetteer", toponyms.index(read(session)))
 
-    arrays = cache.fetch(session.cache, "gazetteer", str(digest), derive)
+    arrays = cache.fetch(session.cache, "gazetteer", f"{digest}-{installed.EDITION}", derive)
     return cache.restore("gazetteer", Gazetteer, arrays)
 
 

@@ -5,39 +5,78 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb import lexicon
+from geodb.gazetteer.toponyms import Gazetteer
 from geodb.kernels import Array, inline, kernel
 from geodb.methods.tree.descent import Heard
 from geodb.methods.tree.forks import MOST_TERMS
-from geodb.terms import CAPTION, TAG, WHOLE, Terms
+from geodb.terms import CAPTION, TAG, WHOLE, Terms, hash_of
 
 CAPTION_STRENGTH = 0.4
+# The shortest city name that is looked for inside a tag, and the least that the tag has besides.
+_SHORTEST_NAME, _SHORTEST_REST = 4, 2
 
 
 class Names(NamedTuple):
     """For each occurrence of a term, its row in the term table and its name in the gazetteer.
 
     Either is -1 if the term is unknown there, or if a longer phrase that holds it speaks for it.
+    A `partial` name only begins or ends a tag that was written without spaces: `hallesdelyon`.
     """
 
     row: Array
     name: Array
+    partial: Array
 
 
-def identify(terms: Terms, row: Array, shared: Array, name: Array, notable: Array) -> Names:
-    """`shared` marks the rows that several voices used, and `notable` the names of large places."""
-    _overrule(terms.starts, terms.found, row, shared, name, notable)
-    return Names(row, name)
+def identify(
+    terms: Terms, slots: Array, shared: Array, gazetteer: Gazetteer, ignored: Array
+) -> Names:
+    """`shared` marks the rows that several voices used."""
+    row, name = lexicon.find(slots, terms.found["hash"]), lookup(gazetteer, terms)
+    _overrule(terms.starts, terms.found, row, shared, name, gazetteer.notable)
+    partial = _find_within(terms.found, terms.letters, row, shared, name, gazetteer.city_slots)
+    if len(ignored):
+        silenced = _ignored(terms, ignored)
+        row[silenced] = name[silenced] = -1
+    return Names(row, name, partial)
+
+
+def lookup(gazetteer: Gazetteer, terms: Terms) -> Array:
+    return lexicon.find(gazetteer.slots, terms.found["hash"])
 
 
 def hear(terms: Terms, row: Array) -> Heard:
     return Heard(*_hear(terms.starts, terms.found, row))
 
 
-def lookup(slots: Array, terms: Terms, ignored: Array) -> Array:
-    rows = lexicon.find(slots, terms.found["hash"])
-    if len(ignored):
-        rows[np.isin(terms.found["hash"], ignored)] = -1
-    return rows
+def _ignored(terms: Terms, ignored: Array) -> Array:
+    """The ignored terms, and the words within them."""
+    found = terms.found
+    end = found["start"] + found["length"]
+    return end <= np.maximum.accumulate(np.where(np.isin(found["hash"], ignored), end, 0))
+
+
+@kernel
+def _find_within(
+    found: Array, letters: Array, row: Array, shared: Array, name: Array, city_slots: Array
+) -> Array:
+    partial = np.zeros(len(found), np.bool_)
+    for i in range(len(found)):
+        one_word = (
+            found[i]["field"] == TAG and found[i]["edges"] == WHOLE and found[i]["words"] == 1
+        )
+        if not one_word or name[i] >= 0 or (row[i] >= 0 and shared[row[i]]):
+            continue
+        start, end = found[i]["start"], found[i]["start"] + found[i]["length"]
+        for length in range(min(end - start - _SHORTEST_REST, 16), _SHORTEST_NAME - 1, -1):
+            name[i] = max(
+                lexicon.row_of(city_slots, hash_of(letters, start, start + length)),
+                lexicon.row_of(city_slots, hash_of(letters, end - length, end)),
+            )
+            if name[i] >= 0:
+                partial[i] = True
+                break
+    return partial
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
 from geodb.kernels import Array, inline, kernel, quick_log, sort_small
+from geodb.methods.tree.hearing import Names
 from geodb.sphere import RADIUS_M
 from geodb.terms import Terms
 
@@ -23,6 +24,7 @@ MENTION = np.dtype(
         ("own_name", "?"),
         ("everyday", "?"),
         ("at_home", "?"),
+        ("partial", "?"),
         ("vector", "f4", 3),
         ("radius", "f4"),
         ("population", "f4"),  # log10
@@ -35,6 +37,7 @@ MENTION = np.dtype(
         ("neighbour", "f4"),
         ("rival", "f4"),
         ("repeats", "f4"),
+        ("promise", "f4"),
     ],
     align=True,
 )
@@ -56,14 +59,15 @@ class Shortlist(NamedTuple):
     mentions: Array
 
 
-def find(terms: Terms, name: Array, gazetteer: Gazetteer, everyday: Array, home: Array) -> Array:
-    """Mentions in order of photo. `everyday` marks names, and `home` toponyms."""
-    known = name[name >= 0]
+def find(terms: Terms, names: Names, gazetteer: Gazetteer, home: Array) -> Array:
+    """Mentions in order of photo. `home`, unless empty, marks the toponyms that are at home."""
+    known = names.name[names.name >= 0]
     room = np.minimum(gazetteer.starts[known + 1] - gazetteer.starts[known], _MOST_BEARERS).sum()
     out = np.empty(min(room, terms.size * _MOST_MENTIONS), MENTION)
-    names = (gazetteer.starts, gazetteer.bearers, gazetteer.own_name, gazetteer.zipf, everyday)
+    bearers = (gazetteer.starts, gazetteer.bearers, gazetteer.own_name)
+    usage = (gazetteer.zipf, gazetteer.everyday)
     places = (gazetteer.rows, gazetteer.vectors, home)
-    return out[: _find(terms.starts, terms.found, name, *names, *places, out)]
+    return out[: _find(terms.starts, terms.found, *names[1:], *bearers, *usage, *places, out)]
 
 
 def shortlist(mentions: Array, photos: int) -> Shortlist:
@@ -76,6 +80,7 @@ def _find(
     starts: Array,
     found: Array,
     name: Array,
+    partial: Array,
     name_starts: Array,
     bearers: Array,
     own_name: Array,
@@ -96,7 +101,7 @@ def _find(
                 first, end = name_starts[name[i]], name_starts[name[i] + 1]
                 end = min(end, first + (_MOST_BEARERS if obscure else _FIRST_BEARERS))
                 doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + 2 * everyday[name[i]]
-                doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0)
+                doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0) + 1.5 * partial[i]
                 best = _prominence(rows[bearers[first]], own_name[first])
                 for b in range(first + obscure * _FIRST_BEARERS, end):
                     toponym = bearers[b]
@@ -113,7 +118,7 @@ def _find(
                     m["photo"], m["occurrence"], m["at_home"] = photo, i, at_home
                     m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
                     m["strength"], m["behind"] = max(prominence - doubt, 0.1), best - prominence
-                    m["zipf"] = zipf[name[i]]
+                    m["zipf"], m["partial"] = zipf[name[i]], partial[i]
                     if not obscure and m["strength"] > _VOUCHING_STRENGTH:
                         vouching[vouchers] = size
                         vouchers += 1
@@ -179,8 +184,9 @@ def _hear_from(m: Array, other: Array) -> None:
 
 @inline
 def _promise(m: Array) -> float:
-    support = 0.5 * m["state"] + 0.3 * m["country"] + 0.35 * m["neighbour"] + 3 * m["at_home"]
-    return m["strength"] + support - 1.0 * (m["kind"] < TOWN)
+    """A rule of thumb for how likely a mention is, which the mixture's network corrects."""
+    support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * m["at_home"]
+    return m["strength"] + support + (0.35 * m["neighbour"] if m["kind"] >= TOWN else -1.5)
 
 
 @kernel
@@ -197,7 +203,8 @@ def _shortlist(mentions: Array, photos: int) -> tuple[Array, Array]:
                 if mentions[i]["occurrence"] != mentions[j]["occurrence"]:
                     _hear_from(mentions[i], mentions[j])
         for i in range(first, end):
-            key[i - first] = -_promise(mentions[i])
+            mentions[i]["promise"] = _promise(mentions[i])
+            key[i - first] = -mentions[i]["promise"]
         sort_small(order, key, end - first)
         for i in order[: end - first]:
             fresh = size - starts[photo] < _SHORTLIST

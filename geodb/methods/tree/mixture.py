@@ -20,9 +20,12 @@ from geodb.sphere import RADIUS_M
 from geodb.terms import CLOSES, TAG, WHOLE, Terms
 
 HIERARCHY, NOWHERE = 0, 1
-NETWORK = Network(inputs=36, hidden=32, outputs=len(DISCS))
+NETWORK = Network(inputs=37, hidden=32, outputs=len(DISCS))
 
 _PHOTO_FEATURES = 9
+# The network corrects this multiple of a mention's promise, and decay pulls it back to that rule.
+_PROMISE, _LEAN = _PHOTO_FEATURES + 20, np.float32(3.5)
+_DECAY = 0.15
 _BATCH = 128
 _CITY = 15_000 / RADIUS_M
 
@@ -72,9 +75,10 @@ def choices(
     return found
 
 
-def shares(found: Choices, outputs: Array) -> Array:
-    """Each photo's softmax over its open outputs."""
-    return _softmax(found.starts, outputs, found.open)
+def shares(found: Choices, weights: Array, penalty: Array) -> Array:
+    """Each photo's softmax over its open outputs, with a penalty for each row."""
+    lean = _LEAN * found.rows[:, _PROMISE] - penalty
+    return _softmax(found.starts, NETWORK.apply(weights, found.rows), lean, found.open)
 
 
 def fit(
@@ -86,25 +90,27 @@ def fit(
         found, density = samples[step % len(samples)]
         starts, rows = take_runs(found.starts, random.integers(len(found.starts) - 1, size=_BATCH))
         values = NETWORK.activations(current, found.rows[rows])
-        prior = _softmax(starts, values[-1], found.open[rows])
+        prior = _softmax(starts, values[-1], _LEAN * values[0][:, _PROMISE], found.open[rows])
         joint = prior * density[rows].astype(float) + 1e-30 * prior
         posterior = joint / np.add.reduceat(joint.sum(axis=1), starts[:-1])[run_of(starts), None]
         return NETWORK.gradient(current, values, ((prior - posterior) / _BATCH).astype(np.float32))
 
-    return network.descend(start, gradient, range(steps), steps, rate)
+    return network.descend(start, gradient, steps, rate, _DECAY)
 
 
 @kernel
-def _softmax(starts: Array, outputs: Array, is_open: Array) -> Array:
+def _softmax(starts: Array, outputs: Array, lean: Array, is_open: Array) -> Array:
     out = np.zeros_like(outputs)
     for photo in range(len(starts) - 1):
         highest, total = outputs[starts[photo], NOWHERE], np.float32(0)
         for row in range(starts[photo], starts[photo + 1]):
             for k in range(outputs.shape[1]):
-                highest = max(highest, outputs[row, k]) if is_open[row, k] else highest
+                highest = max(highest, outputs[row, k] + lean[row]) if is_open[row, k] else highest
         for row in range(starts[photo], starts[photo + 1]):
             for k in range(outputs.shape[1]):
-                out[row, k] = quick_exp(outputs[row, k] - highest) if is_open[row, k] else 0
+                out[row, k] = (
+                    quick_exp(outputs[row, k] + lean[row] - highest) if is_open[row, k] else 0
+                )
                 total += out[row, k]
         for row in range(starts[photo], starts[photo + 1]):
             for k in range(outputs.shape[1]):
@@ -190,7 +196,8 @@ def _of_mention(row: Array, m: Array, term: Array) -> bool:
     row[13] = term["field"] != TAG and term["edges"] & CLOSES > 0
     row[14], row[15] = m["state"] / 4, max(m["country"] / 5, 1.3 * m["at_home"])
     row[16], row[17], row[18] = m["neighbour"] / 4, m["rival"] / 5, min(m["repeats"], 3) / 2
-    row[19], row[20] = quick_log(m["radius"] * RADIUS_M) / 2 - 4, m["zipf"] > 0
+    row[19], row[20] = quick_log(m["radius"] * RADIUS_M) / 2 - 4, (m["promise"] - 4) / 3
+    row[21] = m["partial"]
     return max(m["state"], m["country"], m["neighbour"]) > 3 or m["at_home"]
 
 

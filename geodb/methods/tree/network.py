@@ -1,7 +1,7 @@
 """A small two-layer perceptron, and Adam to fit it. Its weights are one flat vector."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,19 +59,21 @@ class Network(NamedTuple):
 
 
 def descend(
-    weights: Array,
-    gradient: Callable[[Array, Any], Array],
-    batches: Iterable[Any],
+    start: Array,
+    gradient: Callable[[Array, int], Array],
     steps: int,
     rate: float,
+    decay: float = 0.0,
 ) -> Array:
-    """Adam, with a rate that warms up briefly and then falls to zero."""
-    weights = weights.astype(np.float32)
+    """Adam, with a rate that warms up briefly and then falls to zero, and decay towards `start`."""
+    start = start.astype(np.float32)
+    weights = start.copy()
     mean, variance = np.zeros_like(weights), np.zeros_like(weights)
-    for step, batch in enumerate(batches, 1):
-        slope = gradient(weights, batch)
+    for step in range(1, steps + 1):
+        slope = gradient(weights, step)
         mean += 0.1 * (slope - mean)
         variance += 0.01 * (slope * slope - variance)
         size = rate * min(step / 10, 1) * (1 - (step - 1) / steps) / (1 - 0.9**step)
+        weights -= np.float32(size * decay) * (weights - start)
         weights -= np.float32(size) * mean / (np.sqrt(variance / (1 - 0.99**step)) + 1e-6)
     return weights

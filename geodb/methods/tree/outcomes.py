@@ -13,7 +13,6 @@ from geodb.methods.tree.scoring import Reading
 from geodb.terms import OCCURRENCE, TAG, WHOLE, Terms
 
 _STRANGERS = 0.04
-_LARGE_CITY = 200_000
 
 
 def of(model: Model, reading: Reading, lon: Array, lat: Array) -> Outcomes:
@@ -54,20 +53,12 @@ def with_strangers(
 def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
     """Each is tagged with a city's name, some unknown tags and some that are used everywhere."""
     gazetteer, derived = scoring.world(model), model.derived
-    slots = gazetteer.slots[gazetteer.slots["row"] >= 0]
-    slots = slots[derived["notable"][slots["row"]]]
+    slots = gazetteer.city_slots[gazetteer.city_slots["row"] >= 0]
     first = gazetteer.starts[slots["row"]]
-    slots, toponym = (
-        slots[gazetteer.own_name[first]],
-        gazetteer.bearers[first[gazetteer.own_name[first]]],
-    )
-    rows = gazetteer.rows[toponym]
-    unvisited = (rows["kind"] == TOWN) & (derived["known.around"][toponym] == 0)
-    weight = (
-        (rows["population"] > _LARGE_CITY)
-        * (unvisited + 1e-9)
-        * (1 + gazetteer.zipf[slots["row"]]) ** 3
-    )
+    rows = gazetteer.rows[gazetteer.bearers[first]]
+    unvisited = derived["known.around"][gazetteer.bearers[first]] == 0
+    fame = (1 + gazetteer.zipf[slots["row"]].astype(float)) ** 3
+    weight = (rows["kind"] == TOWN) * gazetteer.own_name[first] * (unvisited + 1e-9) * fame
     city = random.choice(len(rows), count, p=weight / weight.sum())
 
     hashes, spread = (
@@ -75,7 +66,7 @@ def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[T
         1 - np.sum(derived["known.homes"] ** 2, axis=1),
     )
     name = lexicon.find(gazetteer.slots, hashes)
-    generic = (spread > spread[0] / 2) & ~((name >= 0) & derived["notable"][name])
+    generic = (spread > spread[0] / 2) & ~((name >= 0) & gazetteer.notable[name])
     use = derived["known.voices"].astype(float) * generic
     use[0] = 1e-9
     starts = offsets(random.integers(1, 7, count))

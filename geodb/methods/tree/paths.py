@@ -61,7 +61,7 @@ def fit(
         slope = _slope(values[-1], sample.choice[chosen], starts, row_starts, sample.strength[uses])
         return NETWORK.gradient(current, values, slope[0] / np.float32(_BATCH))
 
-    return network.descend(start, gradient, range(steps), steps, rate)
+    return network.descend(start, gradient, steps, rate)
 
 
 @inline

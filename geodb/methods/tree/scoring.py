@@ -8,12 +8,13 @@ from geodb import cache, hulls, lexicon, sphere
 from geodb.evidence import points
 from geodb.evidence.estimates import Scored
 from geodb.evidence.masses import Masses
-from geodb.gazetteer import everyday, toponyms
+from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import TOPONYM, TOWN, Gazetteer, Toponyms
 from geodb.hierarchy.areas import EARTH
 from geodb.kernels import Array, run_of
 from geodb.methods.model import Model
 from geodb.methods.tree import descent, hearing, mentions, mixture, weights
+from geodb.methods.tree.counts import EVERYONE
 from geodb.methods.tree.descent import Descent, Routes
 from geodb.methods.tree.forks import Forks, link
 from geodb.methods.tree.hearing import Names
@@ -21,10 +22,8 @@ from geodb.methods.tree.mentions import OWN, Shortlist
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Background, Choices
 from geodb.terms import CAPTION, Terms, Vocabulary, squeeze
 
-NOTABLE_POPULATION = 15_000
-
 # Below these, a photo's terms say too little to place it.
-_LEAST_INFORMATION = 0.15
+_LEAST_INFORMATION, _LEAST_INFORMATION_WORLDWIDE = 0.08, 0.5
 _LEAST_EVIDENCE = 0.15
 # The most that photos may say when the only terms are territories: "japan" is not Tokyo.
 _MOST_WITHIN_TERRITORY = 0.25
@@ -54,17 +53,12 @@ def survey(model: Model) -> cache.Arrays:
     hierarchy, table, gazetteer = model.hierarchy, model.terms, world(model)
     voices = table.count[table.starts[:-1]]
     hashes = table.vocabulary.hashes()
-    common = np.zeros(len(gazetteer.zipf), bool)
-    found = lexicon.find(gazetteer.slots, Vocabulary.of(everyday.WORDS).hashes())
-    common[found[found >= 0]] = True
     home = np.zeros(len(gazetteer.rows) if "home" in model.parameters else 0, bool)
     home[model.parameters.get("home_toponyms", np.zeros(0)).astype(int)] = True
     shapes = hierarchy.shapes
     derived = {
         "slots": lexicon.build(hashes),
         "shared": voices > 1,
-        "everyday": common,
-        "notable": notable(gazetteer) & ~common,
         "home": home,
         "ignored": Vocabulary.of([squeeze(t) for t in model.options["ignore"]]).hashes(),
         "places": np.column_stack([shapes["centre"], shapes["scatter"]]),
@@ -81,17 +75,11 @@ def world(model: Model) -> Gazetteer:
     return model.gazetteer
 
 
-def notable(gazetteer: Gazetteer) -> Array:
-    return (
-        gazetteer.rows["population"][gazetteer.bearers[gazetteer.starts[:-1]]] > NOTABLE_POPULATION
-    )
-
-
 def identify(model: Model, terms: Terms) -> Names:
     derived = model.derived
-    row = hearing.lookup(derived["slots"], terms, derived["ignored"])
-    name = hearing.lookup(world(model).slots, terms, derived["ignored"])
-    return hearing.identify(terms, row, derived["shared"], name, derived["notable"])
+    return hearing.identify(
+        terms, derived["slots"], derived["shared"], world(model), derived["ignored"]
+    )
 
 
 def read(model: Model, terms: Terms) -> Reading:
@@ -99,7 +87,7 @@ def read(model: Model, terms: Terms) -> Reading:
     forks = cache.restore("forks", Forks, derived)
     routes = cache.restore("routes", Routes, derived)
     down = descent.descend(hearing.hear(terms, names.row), model.terms, forks, routes)
-    found = mentions.find(terms, names.name, world(model), derived["everyday"], derived["home"])
+    found = mentions.find(terms, names, world(model), derived["home"])
     if len(derived["own.rows"]):
         found = np.concatenate([found, _own_mentions(model, terms, names)], dtype=found.dtype)
         found = found[np.argsort(found["photo"], kind="stable")]
@@ -111,18 +99,17 @@ def read(model: Model, terms: Terms) -> Reading:
 
 def conclude(model: Model, reading: Reading) -> Masses:
     _, _, down, named, choices = reading
-    outputs = mixture.NETWORK.apply(model.parameters["mixture"], choices.rows)
-    is_mention = np.ones(len(outputs), bool)
+    is_mention = np.ones(len(choices.rows), bool)
     is_mention[choices.starts[:-1]] = False
     in_caption = reading.terms.found["field"][named.mentions["occurrence"]] == CAPTION
-    penalty = np.log(_IN_CAPTION) * in_caption
+    penalty = np.zeros(len(is_mention), np.float32)
+    penalty[is_mention] = np.log(_IN_CAPTION) * in_caption
     if home := int(model.parameters.get("home", EARTH)):
-        penalty += np.log(_ABROAD) * ~named.mentions["at_home"]
+        penalty[is_mention] += np.log(_ABROAD) * ~named.mentions["at_home"]
         down = _mostly_at_home(model, down)
-    outputs[is_mention] -= penalty[:, None].astype(np.float32)
-    share = mixture.shares(choices, outputs)
+    share = mixture.shares(choices, model.parameters["mixture"], penalty)
     _respect_territories(reading, share, is_mention)
-    _abstain(reading, share, is_mention)
+    _abstain(model, reading, share, is_mention)
     return mixture.blend(choices, share, named, down, home)
 
 
@@ -148,6 +135,7 @@ def _respect_territories(reading: Reading, share: Array, is_mention: Array) -> N
     terms, names, _, named, choices = reading
     found = named.mentions
     territory = (found["kind"] < TOWN) & (found["behind"] <= 0) & ~found["everyday"]
+    territory &= ~found["partial"]
     also_a_city = found["occurrence"][(found["kind"] >= TOWN) & (found["behind"] < 1.5)]
     territory &= np.bincount(also_a_city, minlength=len(names.row))[found["occurrence"]] == 0
     other = names.row >= 0
@@ -162,12 +150,16 @@ def _respect_territories(reading: Reading, share: Array, is_mention: Array) -> N
     share[np.flatnonzero(is_mention)[chosen[smallest]], 0] += excess
 
 
-def _abstain(reading: Reading, share: Array, is_mention: Array) -> None:
+def _abstain(model: Model, reading: Reading, share: Array, is_mention: Array) -> None:
     """Leave everything to the Earth where neither photos nor names say enough."""
     _, names, down, named, choices = reading
     own, found = choices.starts[:-1], named.mentions
     heard = np.bincount(run_of(reading.terms.starts)[names.row >= 0], minlength=len(own)) > 0
-    informed = heard & (down.information > _LEAST_INFORMATION)
+    wide = (
+        1 - np.sum(model.derived["known.homes"][EVERYONE] ** 2) > (500_000 / sphere.RADIUS_M) ** 2
+    )
+    least = _LEAST_INFORMATION_WORLDWIDE if wide else _LEAST_INFORMATION
+    informed = heard & (down.information > least)
     borne_out = (choices.near[is_mention] > 0.3) & (found["strength"] > 3)
     informed[found["photo"][borne_out]] = True
     evidence = 1 - share[own, NOWHERE] - share[own, HIERARCHY] * ~informed
@@ -221,9 +213,10 @@ def _own_places(model: Model) -> dict:
 
 def _own_mentions(model: Model, terms: Terms, names: Names) -> Array:
     own = cache.restore("own", Gazetteer, model.derived)
-    name = hearing.lookup(own.slots, terms, model.derived["ignored"])
-    # A name that the world's gazetteer has too is overruled as it was there.
-    name[(names.name < 0) & (lexicon.find(world(model).slots, terms.found["hash"]) >= 0)] = -1
-    found = mentions.find(terms, name, own, np.zeros(len(own.zipf), bool), np.zeros(0, bool))
+    name = hearing.lookup(own, terms)
+    # A name that the world's gazetteer has too is overruled or ignored as it was there.
+    name[(names.name < 0) & (hearing.lookup(world(model), terms) >= 0)] = -1
+    name[np.isin(terms.found["hash"], model.derived["ignored"])] = -1
+    found = mentions.find(terms, Names(name, name, name < -1), own, np.zeros(0, bool))
     found["area"], found["at_home"] = model.derived["own.areas"][found["toponym"]], True
     return found

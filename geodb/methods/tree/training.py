@@ -155,7 +155,7 @@ def trial(
     )
     model = dataclasses.replace(model, derived=scoring.survey(model))
     name = lexicon.find(setting.gazetteer.slots, table.vocabulary.hashes())
-    named = (name >= 0) & model.derived["notable"][name]
+    named = (name >= 0) & setting.gazetteer.notable[name]
     forks = cache.restore("forks", Forks, model.derived)
     contrast = contrasts.regress(hierarchy, table, forks, examples, options.seed)
     evidence = weights.gather(
