@@ -11,6 +11,7 @@ from geodb.resources import VERSION
 
 if TYPE_CHECKING:
     from geodb.api.demonstration import demo as demo
+    from geodb.api.evaluating import evaluate as evaluate
     from geodb.api.importing import accept as accept
     from geodb.api.importing import import_photos as import_photos
     from geodb.api.locating import locate as locate
@@ -34,6 +35,7 @@ __version__ = VERSION
 
 _EXPORTS = {
     "api.demonstration": ["demo"],
+    "api.evaluating": ["evaluate"],
     "api.importing": ["accept", "import_photos"],
     "api.locating": ["locate"],
     "api.places": ["list_places", "load_places", "remove_places"],

@@ -1,6 +1,6 @@
 """Scorecards as tables of text, with a column for each, whatever then draws them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -38,7 +38,14 @@ Cards = Mapping[str, Scorecard]
 
 
 def of(cards: Cards) -> list[Table]:
-    return [accuracy(cards), placeable(cards), coverage(cards), sizes(cards), *belief(cards)]
+    return [
+        accuracy(cards),
+        placeable(cards),
+        coverage(cards),
+        sizes(cards),
+        *belief(cards),
+        *searches(cards),
+    ]
 
 
 def accuracy(cards: Cards) -> Table:
@@ -107,9 +114,9 @@ def belief(cards: Cards) -> Iterator[Table]:
         found[kind.capitalize()] = [card.places[kind].belief for card in every]
     yield Table(
         f"Reaching belief {BELIEF}",
-        "The share of all test photos that do, for a circle around the estimate or for some place.",
+        "The share of all test photos, for a circle around the estimate or any place.",
         columns,
-        [(name, highest([one.reach for one in row])) for name, row in found.items()],
+        [(name, _reach(row)) for name, row in found.items()],
     )
     yield Table(
         f"Right at belief {BELIEF}",
@@ -117,6 +124,10 @@ def belief(cards: Cards) -> Iterator[Table]:
         columns,
         [(name, [_right(one.right) for one in row]) for name, row in found.items()],
     )
+
+
+def searches(cards: Cards) -> Iterator[Table]:
+    every, columns = list(cards.values()), list(cards)
     for kind in every[0].places:
         if rows := _searches([card.places[kind].each for card in every]):
             note = f"Precision, then recall, at belief {BELIEF}, for those with most test photos."
@@ -135,21 +146,24 @@ def amount(value: float, unit: str) -> str:
     """Three significant digits, without an exponent."""
     if not np.isfinite(value):
         return NOTHING
+    if unit == "km" and value < 0.9995:
+        return f"{1000 * value:.0f} m"
     decimals = int(np.clip(2 - np.floor(np.log10(max(value, 1e-9))), 0, 3))
     return f"{value:,.{decimals}f} {unit}"
 
 
 def highest(shares: Sequence[float]) -> list[Cell]:
-    return _marked(map(percent, shares), np.array(shares))
+    return _marked([percent(share) for share in shares], np.array(shares))
 
 
 def _lowest(values: Sequence[float], unit: str) -> list[Cell]:
-    return _marked((amount(value, unit) for value in values), -np.array(values))
+    return _marked([amount(value, unit) for value in values], -np.array(values))
 
 
-def _marked(texts: Iterable[str], merit: Array) -> list[Cell]:
-    best = (merit == np.fmax.reduce(merit)) & (np.fmin.reduce(merit) < merit)
-    return [Cell(text, "", "best" if one else "") for text, one in zip(texts, best, strict=True)]
+def _marked(texts: list[str], merit: Array) -> list[Cell]:
+    """Figures that read alike are equally good, and if all do, none is the best."""
+    best = texts[np.argmax(np.nan_to_num(merit, nan=-np.inf))] if len(set(texts)) > 1 else None
+    return [Cell(text, "", "best" if text == best != NOTHING else "") for text in texts]
 
 
 def _interval(share: Share, broken: bool) -> Cell:
@@ -160,6 +174,13 @@ def _interval(share: Share, broken: bool) -> Cell:
 def _covered(region: Coverage) -> Cell:
     share, promised = region.covered, region.confidence
     return _interval(share, share.high < promised - BELOW or share.low > promised + ABOVE)
+
+
+def _reach(row: Sequence[Honesty]) -> list[Cell]:
+    cells = zip(row, highest([one.reach for one in row]), strict=True)
+    return [
+        cell._replace(detail=f"{one.right.count:,} found" * (one.reach > 0)) for one, cell in cells
+    ]
 
 
 def _right(share: Share) -> Cell:

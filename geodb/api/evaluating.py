@@ -1,0 +1,140 @@
+"""Trying methods on located photos that they have not seen."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from geodb.api import warming
+from geodb.api.connection import connect, say
+from geodb.api.origins import label
+from geodb.errors import InputError
+from geodb.evaluation import cells as error_cells
+from geodb.evaluation import comparison, frames, runs, splits
+from geodb.evaluation.comparison import Evaluation
+from geodb.evaluation.outcomes import Places
+from geodb.evaluation.report import page
+from geodb.evaluation.runs import Entrant, Ground
+from geodb.evaluation.scorecards import PRECISION
+from geodb.formats import Layout, layers, read_photos
+from geodb.formats.atomic import replacing
+from geodb.formats.batch import PHOTO_SCHEMA
+from geodb.gazetteer import installed
+from geodb.methods import DEFAULT
+from geodb.methods.corpus import Photos
+from geodb.store import corpus, gazetteer, sources
+from geodb.store.client import Client
+from geodb.store.session import Progress, quiet
+
+_CURRENT = "SELECT method, options FROM geodb.model WHERE id = (SELECT model_id FROM geodb.state)"
+_PLACES = "SELECT name, ST_AsBinary(geom) AS wkb FROM geodb.place ORDER BY id"
+_SYNTHETIC = " They include the demo's synthetic photos."
+
+
+def evaluate(
+    methods: str | Sequence[str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    *,
+    split: str | Sequence[str] | None = None,
+    hold_out: float | None = None,
+    seed: int = 0,
+    test: Any = None,
+    layout: Layout | None = None,
+    precision: float = PRECISION,
+    report: Path | str | None = None,
+    cells: Path | str | None = None,
+    cell_km: float | None = None,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> Evaluation:
+    """Train in memory on some located photos, and test on the rest. No model or estimate changes.
+
+    A method is a name, or one with its own options as in "tfidf:cell_km=5"; `options` are for all.
+    With neither, the current model's are used. `hold_out` is a share of the owners (0.2), or with
+    `split="photo"` of the photos. `test` is a file or data frame to test on instead.
+    `report` names an HTML page to write, and `cells` a GIS layer of the median error per cell.
+    """
+    entrants = [runs.entrant(text, options) for text in _listed(methods) or [DEFAULT]]
+    kinds, share = _listed(split) or ["owner"], 0.2 if hold_out is None else hold_out
+    if test is not None and (split or hold_out is not None):
+        raise InputError("A test file leaves nothing to hold out.", "Give the file or a split.")
+    for kind in kinds:
+        splits.check(kind, share, seed)
+    comparison.check(entrants, precision)
+    _check_outputs(test, report, cells, cell_km)
+    tested = None if test is None else _read(test, layout or Layout())
+    warming.announce_compiling()
+    with connect(db) as client:
+        if not methods and not options and (current := client.query(_CURRENT)):
+            entrants = [Entrant(current[0]["method"], **current[0])]
+        photos = corpus.located_photos(client, _checked_source(entrants), progress)
+        if tested is None:
+            progress("Holding photos out", 0, 0)
+            parts = [splits.hold_out(photos, kind, share, seed) for kind in kinds]
+        else:
+            parts = [splits.against(photos, tested)]
+        if sources.has_demo(client):
+            parts = [part._replace(how=part.how + _SYNTHETIC) for part in parts]
+        found = comparison.compare(parts, entrants, _ground(client, progress), precision)
+    if report:
+        with replacing(Path(report)) as draft:
+            draft.write_text(page(found), "utf-8")
+    if cells:
+        layers.write_polygons(found.cells(cell_km), Path(cells), "cells")
+    return found
+
+
+def _listed(given: str | Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(dict.fromkeys(given or []))
+
+
+def _check_outputs(
+    test: Any, report: Path | str | None, cells: Path | str | None, cell_km: float | None
+) -> None:
+    """Catch a slip before the training, which is the long part."""
+    if report and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report cannot be called {label(report)}.", "End its name in .html.")
+    if cells:
+        layers.check_name(Path(cells))
+    if cell_km is not None:
+        error_cells.check(cell_km)
+    for path in (Path(given).resolve() for given in (report, cells) if given):
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(f"Cannot write {path}.", "Name a file in a folder that you can write.")
+        if isinstance(test, str | os.PathLike) and path == Path(test).resolve():
+            raise InputError(f"That would overwrite {label(test)}.", "Name another file.")
+
+
+def _read(test: Any, layout: Layout) -> Photos:
+    try:
+        batches = list(read_photos(test, layout))
+    except InputError as error:
+        raise InputError(f"{label(test)}: {error.message}", error.hint) from None
+    rows = pl.concat([PHOTO_SCHEMA.to_frame(), *(batch.photos for batch in batches)])
+    photos, rejected = frames.located(rows), sum(batch.rejects.height for batch in batches)
+    if left_out := rows.height - photos.size + rejected:
+        say(f"Rows of {label(test)} left out as unreadable or without a location: {left_out:,}.")
+    return photos
+
+
+def _checked_source(entrants: Sequence[Entrant]) -> str | None:
+    named = {entrant.options.get("calibrate_on") for entrant in entrants} - {None}
+    if len(named) > 1:
+        raise InputError("The methods calibrate on different sources.", "Evaluate them apart.")
+    return next(iter(named), None)
+
+
+def _ground(client: Client, progress: Progress) -> Ground:
+    gazetteer.ensure(client)
+    digest = client.query("SELECT gazetteer FROM geodb.state")[0]["gazetteer"]
+    ours = digest == installed.digest(client.cache)
+    names = installed.toponyms(client.cache)[0] if ours else gazetteer.read(client)
+    places = {"countries": runs.countries()}
+    if rows := client.query(_PLACES):
+        polygons = shapely.from_wkb(np.array([row["wkb"] for row in rows], object))
+        places[runs.LOADED] = Places([row["name"] for row in rows], polygons)
+    return Ground(corpus.setting(client, progress), names, places)

@@ -1,0 +1,40 @@
+"""Median error by where the photos really are (Wider et al., figures 4 and 5)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb.errors import InputError
+from geodb.evaluation import statistics
+from geodb.evaluation.runs import Run
+from geodb.hierarchy.grid import Grid
+from geodb.kernels import Array
+
+_LEAST_KM, _MOST_KM = 0.02, 2000
+
+
+class Cells(NamedTuple):
+    """The cells that hold test photos. A row of `bounds` is west, south, east and north."""
+
+    bounds: Array
+    photos: Array
+    placed: Array
+    median_km: Array
+
+
+def check(cell_km: float) -> None:
+    if not _LEAST_KM <= cell_km <= _MOST_KM:
+        hint = f"Give kilometres from {_LEAST_KM} to {_MOST_KM}."
+        raise InputError(f"A cell cannot be {cell_km} km wide.", hint)
+
+
+def of(run: Run, cell_km: float) -> Cells:
+    check(cell_km)
+    grid, test = Grid(1000 * cell_km), run.split.test
+    cells, cell = np.unique(grid.cell(test.lon, test.lat), return_inverse=True)
+    return Cells(
+        np.stack(grid.bounds(cells), axis=1),
+        np.bincount(cell),
+        np.bincount(cell, run.outcomes.placed).astype(int),
+        statistics.medians(run.error_m, cell) / 1000,
+    )
