@@ -24,7 +24,7 @@ _ROOTS = 4
 _PHOTOS_PER_BAND, _MOST_BANDS = 400, 6
 # Leaves with less weight than these are trusted separately.
 _THIN = np.array([1.5, 5.0])
-_LIGHTEST = 1 / 512
+_LIGHTEST = 1 / 400
 
 
 class Correction(NamedTuple):
@@ -168,21 +168,21 @@ def _pass_up(
     bounds, focal = np.zeros(len(starts), np.int64), np.empty(room, np.int32)
     out, spread = np.empty(room, np.float32), np.empty(room, np.bool_)
     held, own, kept = np.zeros(len(parent)), np.zeros(len(parent)), np.zeros(len(parent))
-    listed, order = np.zeros(len(parent), np.bool_), np.empty(len(parent), np.int32)
+    listed, order = np.zeros(len(parent), np.bool_), np.empty(len(parent), np.uint32)
     size = 0
     for photo in range(len(starts) - 1):
         # `order` is filled from its end, so that every area comes before its parent.
         first = len(order)
         for i in range(starts[photo], starts[photo + 1]):
-            up, new = area[i], 0
-            own[up] += mass[i] * shares[band[photo], kind[i], level[up]]
-            while up >= 0:
-                held[up] += mass[i] * shares[band[photo], kind[i], level[up]]
+            up, new, share = np.uint32(area[i]), 0, shares[band[photo], kind[i]]
+            own[up] += mass[i] * share[level[up]]
+            for depth in range(level[up], -1, -1):
+                held[up] += mass[i] * share[depth]
                 new += not listed[up]
-                listed[up], up = True, parent[up]
-            first, up = first - new, area[i]
+                listed[up], up = True, np.uint32(parent[up])
+            first, up = first - new, np.uint32(area[i])
             for j in range(first, first + new):
-                order[j], up = up, parent[up]
+                order[j], up = up, np.uint32(parent[up])
         lightest = _LIGHTEST
         while _prune(parent, order[first:], held, lightest, kept) > MOST_FOCAL:
             lightest *= 1.5

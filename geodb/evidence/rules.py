@@ -53,7 +53,9 @@ def combine(
 
 def on_areas(hierarchy: Hierarchy, combined: Combined) -> Masses:
     """Each union's mass moves to the least area that holds it. An area may be listed twice."""
-    area = _enclosing(hierarchy.parent, hierarchy.last, combined.members)
+    area = combined.members[:, 0].copy()
+    if combined.members.shape[1] > 1:
+        area = _enclosing(hierarchy.parent, hierarchy.last, combined.members)
     return Masses(combined.starts, area, combined.mass, hierarchy.last[area] == area)
 
 
@@ -203,9 +205,7 @@ _BELIEF, _PLAUSIBILITY, _PROBABILITY, _AROUND, _PER_LEAF, _SEEN, _COLUMNS = rang
 def _measure(
     parent: Array, last: Array, leaves: Array, members: Array, mass: Array, table: Array
 ) -> None:
-    for area in range(len(table)):
-        for column in range(_COLUMNS):
-            table[area, column] = 0
+    table.fill(0)
     for row in range(len(mass)):
         size = 0
         for member in members[row]:
@@ -225,7 +225,7 @@ def _measure(
             table[area, _BELIEF] += mass[row]
             area = parent[area]
     for area in range(1, len(table)):
-        above = parent[area]
+        above = np.uint32(parent[area])
         table[area, _AROUND] += table[above, _AROUND]
         table[area, _PER_LEAF] += table[above, _PER_LEAF]
         table[area, _PLAUSIBILITY] += table[area, _AROUND]
@@ -250,8 +250,9 @@ def _choose(
     for photo in range(len(starts) - 1):
         first, end = starts[photo], starts[photo + 1]
         _measure(parent, last, leaves, members[first:end], mass[first:end], table)
+        areas, values = chosen[photo], value[photo]
         for area in range(len(parent)):
+            depth = np.uint32(level[area])
             for measure in range(3):
-                if table[area, measure] > value[photo, level[area], measure]:
-                    value[photo, level[area], measure] = table[area, measure]
-                    chosen[photo, level[area], measure] = area
+                if table[area, measure] > values[depth, measure]:
+                    areas[depth, measure], values[depth, measure] = area, table[area, measure]

@@ -39,7 +39,13 @@ class Stacked(NamedTuple):
 
 
 def stack(
-    strata: Sequence[Stratum], finest: Array, lon: Array, lat: Array, voice: Array, weight: Array
+    strata: Sequence[Stratum],
+    finest: Array,
+    lon: Array,
+    lat: Array,
+    voice: Array,
+    weight: Array,
+    least_blur_m: float = 0,
 ) -> Stacked:
     """`strata` run from coarse to fine, and every area of the last is some photo's `finest`."""
     parent, anchors, reach_m, level, leaves = _depth_first(strata)
@@ -60,7 +66,7 @@ def stack(
     radius_m = sphere.chord_to_metres(chord)
     # After Good and Turing: the next voice is somewhere new as often as past ones were alone.
     novel_m = np.minimum(reach_m, _MOST_REACH_M) * np.maximum(lone, 1) / heard
-    within_m = np.maximum(radius_m / np.sqrt(heard), _LEAST_BLUR_M)
+    within_m = np.maximum(radius_m / np.sqrt(heard), max(least_blur_m, _LEAST_BLUR_M))
     blur_m = np.maximum(novel_m, np.where(own > 0, within_m, radius_m / heard))
     margin_m = 1.25 * blur_m
     for depth in range(level.max(), 0, -1):

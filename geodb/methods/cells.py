@@ -36,6 +36,8 @@ PAPER: dict[str, Any] = {
     "decision": "centroid",
 }
 _RING = 8
+# Terms choose a cell, not a spot in it, so its sample points stray by this share of its side.
+_BLUR = 0.2
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def fit(
         lon, lat = part.photos.lon, part.photos.lat
         cells, cell = np.unique(finest.cell(lon, lat), return_inverse=True)
         nested = grid.nest(finest, cells, levels)
-        hierarchy, anchors, leaf = strata.stack(nested, cell, lon, lat, part.voice, part.weight)
+        hierarchy, anchors, leaf = strata.stack(
+            nested, cell, lon, lat, part.voice, part.weight, _BLUR * finest.size_m
+        )
         setting.report("Counting terms")
         sizes = postings.voices_in(leaf, postings.voices(part, options.count), hierarchy.size)
         table, parameters = (

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from geodb.kernels import Array, kernel, offsets
+from geodb.methods.index import insert
 from geodb.methods.language import Ranking
 from geodb.methods.model import Calibration, Model
-from geodb.methods.postings import insert
 
 # An area has its own curve once its held-out photos would fill this many bins.
 _BINS_FOR_OWN_CURVE = 3

@@ -1,7 +1,7 @@
 """Unigram language models of disjoint areas: naive Bayes (Van Laere et al., sections 2 and 3.1).
 
 Up to a constant, log p(t|a) is a gain that is 0 unless t was used in a, less a penalty that is the
-same for every t. So scoring visits only the areas in which a photo's terms were used.
+same for every t. So scoring visits only a shortlist of the areas where a photo's terms were used.
 """
 
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from geodb.kernels import Array, inline, kernel, offsets
+from geodb.kernels import Array, inline, kernel
+from geodb.methods import index
+from geodb.methods.index import Index, add_gains, insert, shortlist
 from geodb.methods.model import Model
 from geodb.methods.options import Between
-from geodb.methods.postings import MOST_TERMS, Bags, Postings, insert, stored
+from geodb.methods.postings import MOST_TERMS, Bags, Postings, stored
 
 CANDIDATES = 32
 # Areas this many powers of e less likely than the best are not listed.
@@ -29,16 +31,13 @@ class Smoothing:
 
 
 class Language(NamedTuple):
-    """One level's models. Postings name areas by their position in `areas`.
+    """One level's models. Its index names areas by their position in `areas`.
 
     For a photo with n terms, `background[n]` is the log of all areas' summed scores before any
     gain, and `usual[n]` lists the best of them.
     """
 
     areas: Array
-    starts: Array
-    position: Array
-    gain: Array
     prior: Array
     penalty: Array
     background: Array
@@ -62,16 +61,8 @@ def select(found: Postings, sizes: Array, most: int) -> Postings:
     # Signed, because a term that avoids an area does not describe it.
     chi2 = excess * np.abs(excess) / np.maximum(uses * (total - uses) * size * (total - size), 1)
     wanted = np.zeros(len(found.starts) - 1, bool)
-    wanted[term[rank_within(found.area, chi2) < most]] = True
+    wanted[term[index.rank_within(found.area, chi2) < most]] = True
     return found.keep(wanted[term])
-
-
-def rank_within(group: Array, value: Array) -> Array:
-    """Each value's place in its group, from 0 for the highest."""
-    order = np.lexsort((-value, group))
-    rank = np.empty(len(order), np.int64)
-    rank[order] = np.arange(len(order)) - offsets(np.bincount(group))[group[order]]
-    return rank
 
 
 def derive(model: Model, level: int) -> dict[str, Array]:
@@ -96,17 +87,21 @@ def derive(model: Model, level: int) -> dict[str, Array]:
         score = prior - terms * penalty
         background[terms] = score.max() + np.log(np.exp(score - score.max()).sum())
         usual[terms] = np.argpartition(-score, usual.shape[1] - 1)[: usual.shape[1]]
-    floats = (one.astype(np.float32) for one in (gain, prior, penalty, background))
-    language = (areas, known.starts, position, *floats, usual)
-    return {f"{name}_{level}": one for name, one in zip(Language._fields, language, strict=True)}
+    listed = index.build(
+        known._replace(area=position), gain, gain + (prior - penalty)[position], len(areas)
+    )
+    single = [one.astype(np.float32) for one in (prior, penalty, background)]
+    parts = dict(zip(Language._fields, [areas, *single, usual], strict=True)) | listed._asdict()
+    return {f"{name}_{level}": one for name, one in parts.items()}
 
 
 def rank(model: Model, level: int, bags: Bags) -> Ranking:
     """Equation 2 for the likeliest areas. A photo without a term of this level has none."""
     language = Language(*(model.derived[f"{name}_{level}"] for name in Language._fields))
+    listed = Index(*(model.derived[f"{name}_{level}"] for name in Index._fields))
     area = np.zeros((bags.size, CANDIDATES), np.int32)
     score = np.zeros(area.shape, np.float32)
-    _rank(*bags, *language[1:], area, score)
+    _rank(bags, listed, language, model.options["shortlist"], area, score)
     return Ranking(language.areas[area], score)
 
 
@@ -122,40 +117,28 @@ def _exp(power: float) -> float:
 
 
 @kernel
-def _rank(
-    bounds: Array,
-    rows: Array,
-    starts: Array,
-    position: Array,
-    gain: Array,
-    prior: Array,
-    penalty: Array,
-    background: Array,
-    usual: Array,
-    best: Array,
-    score: Array,
-) -> None:
-    gained, met = np.zeros(len(prior), np.float32), np.empty(len(prior) + 1, np.uint32)
-    before, after = np.empty(len(prior), np.float32), np.empty(len(prior), np.float32)
+def _rank(bags: Bags, known: Index, model: Language, most: int, best: Array, score: Array) -> None:
+    room = len(model.areas) + 1
+    place, met = np.zeros(room, np.uint32), np.empty(room, np.uint32)
+    gained, before = np.zeros(room, np.float32), np.empty(room, np.float32)
     for photo in range(len(best)):
-        terms = size = 0
-        for row in rows[bounds[photo] : bounds[photo + 1]]:
-            terms += starts[row + 1] > starts[row]
-            for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                met[np.uint64(size)] = position[i]
-                size += gained[position[i]] == 0
-                gained[position[i]] += gain[i]
+        rows, terms = bags.row[bags.starts[photo] : bags.starts[photo + 1]], 0
+        for row in rows:
+            terms += known.starts[row + 1] > known.starts[row]
         if not terms:
             continue
-        for area in usual[terms]:
-            met[size] = area
-            size += gained[area] == 0
-        top, weight = np.float32(-np.inf), np.float32(terms)
+        size = shortlist(model.usual[terms], place, met, 0)
+        for row in rows:
+            end = min(known.starts[row + 1], known.starts[row] + max(most // terms, CANDIDATES))
+            size = shortlist(known.area[known.starts[row] : end], place, met, size)
+        for row in rows:
+            add_gains(known, row, place, met[:size], gained)
+        top, after = np.float32(-np.inf), gained[1:]
         for j in range(size):
-            before[j] = prior[met[j]] - weight * penalty[met[j]]
-            after[j] = before[j] + gained[met[j]]
-            top, gained[met[j]] = max(top, after[j]), 0
-        total = np.float32(np.exp(background[terms] - top))
+            before[j] = model.prior[met[j]] - np.float32(terms) * model.penalty[met[j]]
+            after[j] += before[j]
+            top, place[met[j]] = max(top, after[j]), 0
+        total = np.float32(np.exp(model.background[terms] - top))
         for j in range(size):
             total += _exp(after[j] - top) - _exp(before[j] - top)
         listed, floor = 0, np.float32(top - _FAINTEST)
@@ -164,5 +147,6 @@ def _rank(
             if after[j] > floor:
                 listed = insert(areas, scores, listed, met[j], after[j])
                 floor = scores[-1] if listed == len(areas) else floor
+            after[j] = 0
         for k in range(listed):
             scores[k] = _exp(scores[k] - top) / total

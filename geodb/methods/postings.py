@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from geodb import lexicon
-from geodb.kernels import Array, inline, kernel, offsets, run_of, take_runs
+from geodb.kernels import Array, kernel, offsets, run_of, take_runs
 from geodb.methods.corpus import Corpus
 from geodb.methods.model import Model, TermTable
 from geodb.terms import Terms, Vocabulary
@@ -117,19 +117,6 @@ def heeded(model: Model, terms: Terms) -> Array:
 def bags(model: Model, terms: Terms) -> Bags:
     rows, wanted = _heed(model, terms)
     return Bags(offsets(wanted)[terms.starts], rows[wanted])
-
-
-@inline
-def insert(area: Array, score: Array, size: int, new: int, value: float) -> int:
-    """Add to a list kept in falling order of score, pushing out its last when it is full."""
-    if size == len(area) and value <= score[size - 1]:
-        return size
-    at = min(size, len(area) - 1)
-    while at > 0 and score[at - 1] < value:
-        area[at], score[at] = area[at - 1], score[at - 1]
-        at -= 1
-    area[at], score[at] = new, value
-    return min(size + 1, len(area))
 
 
 def _heed(model: Model, terms: Terms) -> tuple[Array, Array]:

@@ -8,20 +8,20 @@ import numpy as np
 from geodb.evidence.estimates import Scored
 from geodb.evidence.masses import Masses
 from geodb.kernels import Array, kernel
-from geodb.methods import cells, language, postings, trials
+from geodb.methods import cells, index, postings, trials
 from geodb.methods.cells import Gridded
 from geodb.methods.corpus import Corpus, Photos
+from geodb.methods.index import Index, add_gains, insert
 from geodb.methods.language import CANDIDATES, Ranking
 from geodb.methods.model import WEIGHT_UNITS, Model, Setting, TermTable, to_weights
 from geodb.methods.options import Between
-from geodb.methods.postings import Bags, insert
+from geodb.methods.postings import Bags
 from geodb.terms import Terms
 
 # Enough to settle ties, and too little to outweigh any other term.
 _TIE_BREAK = 1e-5
 # Sums become masses by this power, which the correction can only flatten.
 _SHARPNESS = 3
-_TABLE = ("starts", "cell", "normalised", "highest")
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ def fit(photos: Photos, options: Options, setting: Setting) -> Model:
 
 def derive(model: Model) -> dict[str, Array]:
     known, scores = postings.stored(model), np.exp(model.terms.weights[:, 0] / WEIGHT_UNITS)
-    return cells.derive(model) | {
-        "starts": known.starts,
-        "cell": known.area.astype(np.uint32),
-        "normalised": (scores / np.bincount(known.term, scores)[known.term]).astype(np.float32),
+    normalised = scores / np.bincount(known.term, scores)[known.term]
+    return {
+        **cells.derive(model),
+        **index.build(known, normalised, normalised, model.hierarchy.size)._asdict(),
         "uses": np.bincount(known.term, known.counts).astype(np.float32),
         "highest": np.maximum.reduceat(scores, known.starts[:-1]),
     }
@@ -65,12 +65,9 @@ def sums(model: Model, bags: Bags) -> tuple[Ranking, Array]:
     """
     area = np.zeros((bags.size, CANDIDATES), np.int32)
     total = np.zeros(area.shape, np.float32)
-    starts, cell, normalised, highest = (model.derived[name] for name in _TABLE)
-    weight, room = (
-        float(max(model.options["lead_weight"], _TIE_BREAK)),
-        np.zeros(model.hierarchy.size),
-    )
-    lead = _sum(*bags, starts, cell, normalised, highest, weight, room, area, total)
+    known = Index(*(model.derived[name] for name in Index._fields))
+    weight, most = float(max(model.options["lead_weight"], _TIE_BREAK)), model.options["shortlist"]
+    lead = _sum(bags, known, model.derived["highest"], weight, most, area, total)
     return Ranking(area, total), lead
 
 
@@ -83,7 +80,7 @@ def _tabulate(found: Corpus, leaf: Array, options: Options) -> TermTable:
     relevance = np.log(tf.counts * idf * uf)
     weights = to_weights(relevance)
     # Terms that tie with the last one kept are kept too: in a thin cell most terms tie.
-    ranked = language.rank_within(tf.area, weights) < options.keep * np.bincount(tf.area)[tf.area]
+    ranked = index.rank_within(tf.area, weights) < options.keep * np.bincount(tf.area)[tf.area]
     least = np.full(leaf.max() + 1, np.iinfo(np.int16).max, np.int16)
     np.minimum.at(least, tf.area[ranked], weights[ranked])
     kept = weights >= least[tf.area]
@@ -102,33 +99,25 @@ def _evidence(model: Model, bags: Bags) -> tuple[Masses, Array | None]:
 
 @kernel
 def _sum(
-    bounds: Array,
-    rows: Array,
-    starts: Array,
-    cell: Array,
-    normalised: Array,
-    highest: Array,
-    lead_weight: float,
-    total: Array,
-    best: Array,
-    out: Array,
+    bags: Bags, known: Index, highest: Array, weight: float, most: int, best: Array, out: Array
 ) -> Array:
-    leads = np.full(len(best), -1)
+    leads, place = np.full(len(best), -1), np.zeros(known.dense.shape[1], np.uint32)
+    total = np.empty(len(place) + 1, np.float32)
     for photo in range(len(best)):
-        own, lead = rows[bounds[photo] : bounds[photo + 1]], -1
-        for row in own:
+        rows, lead = bags.row[bags.starts[photo] : bags.starts[photo + 1]], -1
+        for row in rows:
             if lead < 0 or highest[row] > highest[lead]:
                 lead = row
         if lead < 0:
             continue
-        leads[photo] = lead
-        # Cells outside the lead's gather sums too, but are set afresh before they are read.
-        for i in range(starts[lead], starts[lead + 1]):
-            total[cell[i]] = lead_weight * normalised[i]
-        for row in own:
-            for i in range(starts[row], starts[row + (row != lead)]):
-                total[cell[i]] += normalised[i]
-        listed, cells, scores = 0, best[photo], out[photo]
-        for i in range(starts[lead], starts[lead + 1]):
-            listed = insert(cells, scores, listed, cell[i], total[cell[i]])
+        leads[photo], first = lead, known.starts[lead]
+        met = known.area[first : min(known.starts[lead + 1], first + most)]
+        for j in range(len(met)):
+            place[met[j]], total[j + 1] = j + 1, weight * known.gain[first + j]
+        for row in rows:
+            if row != lead:
+                add_gains(known, row, place, met, total)
+        listed, areas, scores = 0, best[photo], out[photo]
+        for j in range(len(met)):
+            listed, place[met[j]] = insert(areas, scores, listed, met[j], total[j + 1]), 0
     return leads

@@ -44,6 +44,7 @@ class Testing(Preparation):
     """
 
     count: Literal["voices", "photos"] = "voices"
+    shortlist: Annotated[int, Between(32, 10**9)] = 512
     correct: bool = True
     held_out: Annotated[int, Between(30)] = 8000
     folds: Annotated[int, Between(3, 20)] = 5
@@ -117,7 +118,7 @@ def facts(photos: Photos, found: Corpus, tried: Sequence[Trial], removed: dict[s
     return {
         "photos": found.size,
         "held_out": count,
-        "calibrated_on": f"Calibrated on {count:,} {sample}.",
+        "calibrated_on": f"{count:,} {sample}",
         "removed": removed,
     }
 

@@ -1,9 +1,11 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 from geodb import methods, terms
-from geodb.methods import isotonic, language, postings
+from geodb.methods import index, isotonic, language, postings
 from geodb.methods.postings import Postings
 from tests.methods.worlds import BARE, photos_of, towns
 
@@ -29,6 +31,33 @@ def test_sparse_scores_are_equations_1_and_2(smoothing):
         area, score = ranking.area[photo, :8], ranking.score[photo, :8]
         assert score == pytest.approx(np.sort(expected)[::-1][:8], rel=1e-4, abs=1e-8)
         assert score == pytest.approx(expected[np.searchsorted(leaves, area)], rel=1e-4, abs=1e-8)
+
+
+def test_a_shortlist_keeps_the_odds_between_its_areas():
+    photos = towns(3000)
+    photos.documents[:] = "everywhere\x1f" + photos.documents
+    model = methods.train("bayes", photos, {"cell_km": 0.3, "shortlist": 10**6}, BARE)
+    short = dataclasses.replace(model, options=model.options | {"shortlist": 32})
+    level = model.hierarchy.level[-1]
+    bags = postings.bags(model, terms.extract(["everywhere\x1fspot3x3\x1ftown3"]))
+    whole, part = language.rank(model, level, bags), language.rank(short, level, bags)
+    assert model.derived[f"dense_{level}"].shape[0] > 0
+    assert np.array_equal(part.area[0, :3], whole.area[0, :3])
+    odds = part.score[0, :3] / whole.score[0, :3]
+    assert odds == pytest.approx(odds[0], rel=1e-4)
+
+
+def test_ranks_within_groups():
+    value = np.array([-2.5, 3, 0, -0.1, 7, 1e-9, -np.inf])
+    assert index.rank_within(np.array([0, 0, 0, 0, 2, 2, 2]), value).tolist() == [
+        3,
+        0,
+        1,
+        2,
+        0,
+        1,
+        2,
+    ]
 
 
 def test_selection_keeps_each_areas_best_terms_by_chi_squared():
