@@ -107,7 +107,9 @@ def finish(model: Model, tried: Sequence[Trial], evidence: Evidence, setting: Se
     ]
     return dataclasses.replace(
         model,
-        enough=estimates.calibrate(np.concatenate(shortfalls), model.facts.get("guessed_owners", 0)),
+        enough=estimates.calibrate(
+            np.concatenate(shortfalls), model.facts.get("guessed_owners", 0)
+        ),
         parameters=model.parameters | fitted._asdict(),
     )
 
