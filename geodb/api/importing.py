@@ -144,14 +144,13 @@ def _read(
     number: int, file: Any, layout: Layout, log: RejectLog, progress: Progress
 ) -> Iterator[Rows]:
     name, done = label(file), 0
-    progress(f"Importing {name}", 0, 0)
+    step = f"Importing {name}" if isinstance(file, str | os.PathLike) else "Importing"
+    progress(step, 0, 0)
     try:
         for batch in read_photos(file, layout):
             log.add(batch.rejects.with_columns(file=pl.lit(name)))
             yield Rows(number, batch.photos, batch.fields)
             done += batch.photos.height
-            progress(
-                f"Importing {name}", done, round(done / batch.progress) if batch.progress else 0
-            )
+            progress(step, done, round(done / batch.progress) if batch.progress else 0)
     except InputError as error:
         raise InputError(f"{name}: {error.message} Nothing was imported.", error.hint) from None

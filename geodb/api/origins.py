@@ -36,7 +36,7 @@ def path_text(path: str | os.PathLike[str]) -> str:
 def label(given: Any) -> str:
     """How messages refer to it."""
     if not isinstance(given, str | os.PathLike):
-        return "rows"
+        return "data frame"
     return "standard input" if str(given) == "-" else _valid(str(given))
 
 

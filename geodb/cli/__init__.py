@@ -1,13 +1,16 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import atexit
+import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geodb.cli import db, models, photos, places, search, terminal
+from geodb.cli import layers, uses, db, evaluating, models, photos, places, search, terminal
 from geodb.cli.options import Db, Json, group
 from geodb.errors import GeodbError
 from geodb.resources import VERSION
@@ -21,10 +24,17 @@ app.command()(models.score)
 app.command()(search.locate)
 app.command()(search.find)
 app.command()(search.export)
+app.command("map")(layers.map_)
+app.command()(uses.viewport)
+app.command()(uses.heatmap)
+app.command()(uses.tags)
+places.app.command()(uses.derive)
+app.command()(evaluating.evaluate)
 # A southern latitude starts with a minus, as an option does.
 app.command(context_settings={"ignore_unknown_options": True})(photos.accept)
 app.add_typer(places.app, name="places", help="Load, list and remove named polygons.")
 app.add_typer(models.app, name="models", help="List, switch and drop models.")
+app.add_typer(layers.app, name="layers", help="Layers for GIS clients, and a QGIS project.")
 app.add_typer(db.app, name="db", help="Reach, check and upgrade the database.")
 
 
@@ -48,15 +58,28 @@ def _root(
     """
 
 
+def _misused(error: Any) -> NoReturn:
+    """Typer would quote a stray argument as it is, even a URL with a password."""
+    error.show(shown := io.StringIO())
+    for line in shown.getvalue().splitlines():
+        terminal.say(line)
+    sys.exit(error.exit_code)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Looking for garbage among the libraries' objects would take a third of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         with terminal.messages():
             try:
-                app(arguments, prog_name="geodb")
+                sys.exit(app(arguments, prog_name="geodb", standalone_mode=False) or 0)
             finally:
                 sys.stdout.flush()
     except GeodbError as error:
         terminal.fail(error.message, error.hint)
+    except typer.TyperException as error:
+        _misused(error)
     except BrokenPipeError:
         # Python flushes once more on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -107,11 +107,12 @@ def demo(db: Db = None, json: Json = False) -> None:
         terminal.out_json(vars(result) | {"synthetic": True})
         return
     reports.summary(result.summary)
-    command = f"geodb --db {shlex.quote(result.db)}" if result.db else "geodb"
+    if result.db:
+        say(f"To reach the sample, add --db {shlex.quote(result.db)}")
     reports.suggestions(
-        (f"{command} locate 'central park' snow", "place some tags, and see why"),
-        (f"{command} find Brooklyn --belief 0.8", "search another borough"),
-        (f"{command} db psql", "the same in SQL"),
+        ("geodb locate 'central park' snow", "place some tags, and see why"),
+        ("geodb find Brooklyn --belief 0.8", "search another borough"),
+        ("geodb db psql", "the same in SQL"),
         ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
     )
     found = result.found
@@ -127,6 +128,7 @@ def demo(db: Db = None, json: Json = False) -> None:
         f"The generator knows the truth: {found['right'].sum():,} of them really are,"
         f" out of {result.in_manhattan:,} there in all."
     )
+    out(f"See them in a browser: {command} map")
 
 
 def import_(
