@@ -1,6 +1,5 @@
 """Photos out: as data frames, files and XMP sidecars."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -95,15 +94,18 @@ def select(
         raise InputError(f"Both {given[0][0]} and {given[1][0]} are given.", "Give one of them.")
     if given and region is None:
         raise InputError(f"A {given[0][0]} is given, but no region.", "Name a place.")
-    if isinstance(region, os.PathLike):
-        region = formats.read_region(Path(region)).wkb
-    elif not isinstance(region, str | Circle | None):
-        if not hasattr(region, "wkb"):
-            hint = "Give a place's name, a Path, a Shapely polygon or a geodb.Circle."
-            raise InputError(f"A region cannot be a {type(region).__name__}.", hint)
-        region = region.wkb
     measure, threshold = given[0] if given else ("belief", 0.9)
-    return Selection(region, measure, threshold, estimated_only, source, limit)
+    return Selection(_searchable(region), measure, threshold, estimated_only, source, limit)
+
+
+def _searchable(region: Region | None) -> str | bytes | Circle | None:
+    if isinstance(region, str | Circle | None):
+        return region
+    shape = formats.read_region(region) if isinstance(region, Path) else region
+    if not hasattr(shape, "wkb"):
+        hint = "Give a place's name, a Path, a Shapely polygon or a geodb.Circle."
+        raise InputError(f"A region cannot be a {type(region).__name__}.", hint)
+    return shape.wkb
 
 
 def count(chosen: Selection, db: str | None) -> int:
