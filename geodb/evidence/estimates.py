@@ -11,6 +11,8 @@ from geodb.kernels import Array
 
 # The four regions' confidences, then the radius's.
 PROMISED = np.array([*regions.CONFIDENCES, points.RADIUS_CONFIDENCE])
+# By how much, in log-odds, holding out days instead of owners was seen to flatter coverage.
+_LEAK = 0.3
 
 
 class Scored(NamedTuple):
@@ -54,16 +56,18 @@ def shortfalls(scored: Scored, lon: Array, lat: Array) -> Array:
     return np.stack([region, radius], axis=1)[masses.placed]
 
 
-def calibrate(shortfall: Array, caution: float = 0.0) -> Array:
+def calibrate(shortfall: Array, guessed: float = 0.0) -> Array:
     """Split conformal prediction: the mass that held the truth for each promised share of photos.
 
-    `caution` aims that many standard errors higher. With too few photos to tell, a region holds
-    its nominal mass, or more if any photo needed more.
+    It aims a standard error high. `guessed` is the share of photos whose owner had to be guessed:
+    their owners' other photos may have been trained on, so the aim rises further. With too few
+    photos to tell, a region holds its nominal mass, or more if any photo needed more.
     """
     count = len(shortfall)
     if not count:
         return PROMISED.copy()
-    aim = PROMISED + caution * np.sqrt(PROMISED * (1 - PROMISED) / count)
+    variance = PROMISED * (1 - PROMISED)
+    aim = PROMISED + np.sqrt(variance / count) + _LEAK * guessed * variance
     rank = np.ceil(aim * (count + 1)).astype(int)
     column = [0] * len(regions.CONFIDENCES) + [1]
     enough = np.sort(shortfall, axis=0)[np.minimum(rank, count) - 1, column]

@@ -11,10 +11,13 @@ from geodb.kernels import Array, kernel
 _ENOUGH_OWNERS = 20
 
 
+def guessed(owner: Array) -> Array:
+    """Which photos' voices are not their owners."""
+    return (owner < 0) | (np.count_nonzero(np.bincount(owner[owner >= 0])) < _ENOUGH_OWNERS)
+
+
 def assign(owner: Array, day: Array, starts: Array, term: Array) -> Array:
-    known = owner >= 0
-    if len(np.unique(owner[known])) < _ENOUGH_OWNERS:
-        known[:] = False
+    known = ~guessed(owner)
     outing = np.where(day >= 0, day.astype(np.uint64), signatures(starts, term))
     outing = np.unique(outing[~known], return_inverse=True)[1]
     voice = owner.astype(np.int32)

@@ -12,6 +12,7 @@ from geodb.hierarchy import areas, splits
 from geodb.hierarchy.areas import Hierarchy
 from geodb.kernels import Array, offsets
 from geodb.methods import corpus as corpora
+from geodb.methods import voices
 from geodb.methods.corpus import Corpus, Photos
 from geodb.methods.model import Model, Place, Setting, TermTable
 from geodb.methods.preparation import Preparation, prepare
@@ -93,7 +94,9 @@ def fit(photos: Photos, options: Options, setting: Setting) -> Model:
     for each in [*trials, final]:
         each.model.parameters.update(mixture=learned["mixture"], paths=learned["paths"])
     shortfall = [shortfalls(each, reading) for each, reading in zip(trials, readings, strict=True)]
-    own = estimates.calibrate(np.concatenate([np.zeros((0, 2)), *shortfall]))
+    guessed = voices.guessed(corpus.photos.owner).sum() / max(corpus.size, 1)
+    guessed *= not photos.checked.any()
+    own = estimates.calibrate(np.concatenate([np.zeros((0, 2)), *shortfall]), guessed)
     trust = min(sum(map(len, shortfall)) / _ENOUGH_TO_TUNE, 1)
     facts = {
         "photos": corpus.size - (trials[0].photos.size if large else 0),
