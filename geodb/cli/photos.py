@@ -112,6 +112,7 @@ def demo(db: Db = None, json: Json = False) -> None:
     reports.suggestions(
         ("geodb locate 'central park' snow", "place some tags, and see why"),
         ("geodb find Brooklyn --belief 0.8", "search another borough"),
+        ("geodb map", "see them in a browser"),
         ("geodb db psql", "the same in SQL"),
         ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
     )
@@ -128,7 +129,6 @@ def demo(db: Db = None, json: Json = False) -> None:
         f"The generator knows the truth: {found['right'].sum():,} of them really are,"
         f" out of {result.in_manhattan:,} there in all."
     )
-    out(f"See them in a browser: {command} map")
 
 
 def import_(
