@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from geodb.api.training import score as score
     from geodb.api.training import train as train
     from geodb.api.training import use_model as use_model
+    from geodb.api.uses import derive_place as derive_place
+    from geodb.api.uses import heat_map as heat_map
+    from geodb.api.uses import telling_tags as telling_tags
+    from geodb.api.uses import viewport as viewport
     from geodb.formats.layout import Layout as Layout
 
 __version__ = VERSION
@@ -42,6 +46,7 @@ _EXPORTS = {
     "api.results": ["Circle", "estimates", "export", "export_xmp", "find"],
     "api.running": ["run"],
     "api.training": ["drop_model", "list_models", "score", "train", "use_model"],
+    "api.uses": ["derive_place", "heat_map", "telling_tags", "viewport"],
     "formats.layout": ["Layout"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

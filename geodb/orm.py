@@ -75,6 +75,7 @@ class Estimate(Base):
     tags: Mapped[list[str] | None]
     url: Mapped[str | None]
     model_id: Mapped[int]
+    located: Mapped[str]
 
 
 class PhotoRegion(Base):
@@ -86,6 +87,10 @@ class PhotoRegion(Base):
     photo_id: Mapped[int] = mapped_column(sa.BigInteger, sa.ForeignKey(Photo.id))
     confidence: Mapped[float]
     geom: Mapped[_Polygons]
+    ref: Mapped[str | None]
+    title: Mapped[str | None]
+    tags: Mapped[list[str] | None]
+    url: Mapped[str | None]
 
 
 class Place(Base):

@@ -109,6 +109,9 @@ COMMENT ON FUNCTION geodb.pending_count IS 'How many photos wait to be scored.';
 CREATE OR REPLACE PROCEDURE geodb.clear_estimates() LANGUAGE sql AS $$
     LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE;
     DELETE FROM geodb.photo_mass WHERE model_id = (SELECT model_id FROM geodb.state);
+    DELETE FROM geodb.selection WHERE radius_m IS NOT NULL;
+    UPDATE geodb.area_summary SET expected = 0;
+    UPDATE geodb.density_cell SET expected = 0;
     DELETE FROM geodb.pending;
     INSERT INTO geodb.pending (photo_ids)
     SELECT array_agg(id) FROM geodb.photo WHERE geom IS NULL GROUP BY id / 10000;
@@ -130,6 +133,8 @@ BEGIN
     END IF;
     DELETE FROM geodb.photo_mass WHERE model_id = model;
     DELETE FROM geodb.area WHERE model_id = model;
+    DELETE FROM geodb.area_summary WHERE model_id = model;
+    DELETE FROM geodb.density_cell WHERE model_id = model;
     DELETE FROM geodb.term WHERE model_id = model;
     DELETE FROM geodb.calibration WHERE model_id = model;
     DELETE FROM geodb.parameter WHERE model_id = model;

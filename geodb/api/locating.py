@@ -13,6 +13,7 @@ from geodb.api.connection import connect, say
 from geodb.api.training import train
 from geodb.evidence.regions import CONFIDENCES
 from geodb.store import locating, models
+from geodb.store.client import Client
 from geodb.store.session import Progress, Row, quiet
 
 _ESTIMATE = """
@@ -70,19 +71,30 @@ def locate(
     progress: Progress = quiet,
 ) -> Location:
     """Where a photo with this text was taken. A database without a model gets one first."""
-    tags = [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
     warming.announce_compiling()
     with connect(db) as client:
-        check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
-        client.query(check, tags, title, caption)
+        document = checked_document(client, tags, title, caption)
         if client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is None:
             say("There is no model yet, so one is trained now.")
             train(db=db, progress=progress)
-        stored, document = models.current(client), terms.document(tags, title, caption)
+        stored = models.current(client)
         found = dict(client.query(_ESTIMATE, json.dumps(locating.locate(stored, document)))[0])
         parts = client.query(_PARTS, json.dumps(locating.explain(stored, document)))
     found["regions"] = _regions(found)
     return Location(**found, terms=[Term(**part) for part in parts])
+
+
+def tag_list(tags: Iterable[str] | str) -> list[str]:
+    return [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
+
+
+def checked_document(
+    client: Client, tags: Iterable[str] | str, title: str | None = None, caption: str | None = None
+) -> str:
+    tags = tag_list(tags)
+    check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
+    client.query(check, tags, title, caption)
+    return terms.document(tags, title, caption)
 
 
 def _regions(found: Row) -> list[Region]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import geodb
-from geodb.cli import options, reports, terminal
+from geodb.cli import layers, options, reports, terminal
 from geodb.cli.options import DarwinCore, Db, Json, Output, option
 from geodb.cli.terminal import counted, distance, figure, out, say
 from geodb.errors import InputError
@@ -91,6 +91,7 @@ def find(
         int | None, option("At most so many; 0 for all. A terminal shows 20.", "N", min=0)
     ] = None,
     output: Output = None,
+    save: Annotated[str | None, option("Save as the layer geodb.saved_NAME.", "NAME")] = None,
     darwin_core: DarwinCore = False,
     db: Db = None,
     json: Json = False,
@@ -100,11 +101,15 @@ def find(
 
     if darwin_core and not output:
         raise InputError("--darwin-core names the columns of a file.", "Add -o FILE.")
-    if limit is None and sys.stdout.isatty() and not (json or output):
+    if limit is None and sys.stdout.isatty() and not (json or output or save):
         limit = _SCREENFUL
-    region = _region(" ".join(place or []), near, radius)
+    where = region(" ".join(place or []), near, radius, "find")
     thresholds = (belief, plausibility, probability)
-    chosen = results.select(region, thresholds, estimated, source, limit or None)
+    chosen = results.select(where, thresholds, estimated, source, limit or None)
+    if save is not None:
+        layers.save(save, chosen, db, json, aside=output is not None)
+        if not output:
+            return
     if output:
         _write(chosen, output, darwin_core, db, json)
         return
@@ -159,11 +164,11 @@ def export(
         out(f"Left out {counted(count, 'photo')}: {reason}.")
 
 
-def _region(place: str, near: str | None, radius: str | None) -> "Region":
+def region(place: str, near: str | None, radius: str | None, verb: str) -> "Region":
     if near is not None and radius is not None and not place:
         return geodb.Circle(*options.point(near), options.metres(radius))
     if not place or near is not None or radius is not None:
-        hint = "Use geodb find Italy, or geodb find --near 40.75,-73.98 --radius 2km."
+        hint = f"Use geodb {verb} Italy, or geodb {verb} --near 40.75,-73.98 --radius 2km."
         raise InputError("Give either a place, or --near with --radius.", hint)
     # A folder of photos called Italy must not hide the country.
     is_file = ("." in place or "/" in place) and os.access(place, os.F_OK)

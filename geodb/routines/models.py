@@ -3,14 +3,19 @@
 import json
 
 from geodb.routines.backend import Backend, routine
-from geodb.store import locating, models, scoring, training
+from geodb.store import locating, models, scoring, summaries, training
 
 _SESSION = Backend()
 
 
 @routine
 def change(name: str, arguments: str) -> None:
-    verbs = {"train": training.train, "switch": training.switch, "score": scoring.score_pending}
+    verbs = {
+        "train": training.train,
+        "switch": training.switch,
+        "score": scoring.score_pending,
+        "summarise": summaries.refresh_current,
+    }
     verbs[name](_SESSION, *json.loads(arguments), progress=_allow_cancel)  # type: ignore[operator]
 
 

@@ -90,7 +90,9 @@ def setting(session: Session, progress: Progress) -> Setting:
         found = [session.query(sql, region, run, metres)[0]["inside"] for run in runs]
         return np.array([one for run in found for one in run], bool)
 
-    places = session.query(_DESCRIBE.format("SELECT * FROM geodb.place ORDER BY id"))
+    # A vernacular region is an estimate, and estimates are never evidence.
+    own = "SELECT * FROM geodb.place WHERE id NOT IN (SELECT place_id FROM geodb.vernacular_region)"
+    places = session.query(_DESCRIBE.format(f"{own} ORDER BY id"))
     return Setting(
         gazetteer.load(session),
         [_place(row) for row in places],

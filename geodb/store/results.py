@@ -64,14 +64,18 @@ def batches(client: Client, selection: Selection, regions: bool) -> Iterator[pl.
     columns = {name: column for name, column in _COLUMNS.items() if name not in left_out}
     listed = ", ".join(f'{sql} AS "{name}"' for name, (sql, _) in columns.items())
     schema = {name: kind for name, (_, kind) in columns.items()}
-    order = f"hit.{selection.measure} DESC, hit.probability DESC, m.radius_m NULLS FIRST, "
-    rows, values = _rows(selection)
-    sql = (
-        f"SELECT {listed} {rows} ORDER BY {order * searched} p.id LIMIT ${len(values) + 1}::bigint"
-    )
-    found = client.fetch(sql, *values, selection.limit)
+    found = client.fetch(*ranked(selection, listed))
     yield _frame(next(found, []), schema)
     yield from (_frame(batch, schema) for batch in found)
+
+
+def ranked(selection: Selection, listed: str) -> tuple[Any, ...]:
+    """A query and its values. `listed` reads the photo `p`, its estimate `m` and the `hit`."""
+    order = f"hit.{selection.measure} DESC, hit.probability DESC, m.radius_m NULLS FIRST, "
+    order *= selection.region is not None
+    rows, values = _rows(selection)
+    sql = f"SELECT {listed} {rows} ORDER BY {order} p.id LIMIT ${len(values) + 1}::bigint"
+    return sql, *values, selection.limit
 
 
 def count(client: Client, selection: Selection) -> int:
@@ -88,17 +92,21 @@ def _frame(rows: Any, schema: dict[str, Any]) -> pl.DataFrame:
     return frame.with_columns(pl.col("tags").str.split("\0").fill_null([]))
 
 
+def as_geometry(region: str | bytes | Circle, values: list[Any]) -> str:
+    """SQL for a region, whose parameters are added to `values`."""
+    n = len(values) + 1
+    values += region if isinstance(region, Circle) else [region]
+    if isinstance(region, Circle):
+        return f"geodb.circle(ST_Point(${n + 1}::float8, ${n}::float8, 4326), ${n + 2}::float8)"
+    return f"geodb.place(${n}::text)" if isinstance(region, str) else f"${n}::bytea::geometry"
+
+
 def _rows(selection: Selection) -> tuple[str, list[Any]]:
     values: list[Any] = [selection.source, selection.estimated_only]
     region, hits = selection.region, ""
     if region is not None:
         values += [selection.threshold, selection.measure]
-        if isinstance(region, Circle):
-            shape = "geodb.circle(ST_Point($6::float8, $5::float8, 4326), $7::float8)"
-            values += region
-        else:
-            shape = "geodb.place($5::text)" if isinstance(region, str) else "$5::bytea::geometry"
-            values.append(region)
+        shape = as_geometry(region, values)
         hits = f"JOIN geodb.photos_in({shape}, $3::float8, $4::text) hit ON hit.photo_id = p.id"
     sql = f"""
         FROM geodb.photo p {hits} LEFT JOIN geodb.photo_mass m

@@ -10,7 +10,7 @@ from typing import Any
 
 from geodb import methods
 from geodb.errors import InputError, NotReadyError
-from geodb.store import corpus, gazetteer, models, scoring
+from geodb.store import corpus, gazetteer, models, scoring, summaries
 from geodb.store.models import Stored
 from geodb.store.session import Progress, Session, quiet
 
@@ -74,6 +74,7 @@ def _alone(session: Session) -> Iterator[None]:
 def _make_current(session: Session, stored: Stored, progress: Progress) -> None:
     _score_missing(session, stored, progress)
     progress("Switching models", 0, 0)
+    summaries.refresh(session, stored)
     with session.transaction():
         session.query("LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE")
         session.query(_FORGET_STALE, stored.id)

@@ -38,36 +38,3 @@ CREATE INDEX photo_mass_region_90 ON geodb.photo_mass USING gist ((
 CREATE INDEX photo_mass_region_95 ON geodb.photo_mass USING gist ((
     ST_SetSRID(ST_Scale(ST_GeomFromTWKB(region_95), ST_Point(2 ^ -14, 2 ^ -14)), 4326)
     ::geometry(MultiPolygon, 4326)));
-
-CREATE VIEW geodb.estimate AS
-SELECT m.photo_id, p.ref, m.geom, m.radius_m, p.source, p.title, p.tags, p.url, m.model_id
-FROM geodb.photo_mass m LEFT JOIN geodb.photo p ON p.id = m.photo_id
-WHERE m.model_id = (SELECT model_id FROM geodb.state);
-COMMENT ON VIEW geodb.estimate IS
-    'Each unlocated photo''s best point, NULL without evidence. radius_m holds the truth 9 times in 10.';
-
-CREATE VIEW geodb.photo_region AS
-SELECT 4 * photo_id + 0 AS id, photo_id, 0.5::float8 AS confidence,
-       ST_SetSRID(ST_Scale(ST_GeomFromTWKB(region_50), ST_Point(2 ^ -14, 2 ^ -14)), 4326)
-       ::geometry(MultiPolygon, 4326) AS geom
-FROM geodb.photo_mass
-WHERE model_id = (SELECT model_id FROM geodb.state) AND geom IS NOT NULL
-UNION ALL
-SELECT 4 * photo_id + 1 AS id, photo_id, 0.75::float8 AS confidence,
-       ST_SetSRID(ST_Scale(ST_GeomFromTWKB(region_75), ST_Point(2 ^ -14, 2 ^ -14)), 4326)
-       ::geometry(MultiPolygon, 4326) AS geom
-FROM geodb.photo_mass
-WHERE model_id = (SELECT model_id FROM geodb.state) AND geom IS NOT NULL
-UNION ALL
-SELECT 4 * photo_id + 2 AS id, photo_id, 0.9::float8 AS confidence,
-       ST_SetSRID(ST_Scale(ST_GeomFromTWKB(region_90), ST_Point(2 ^ -14, 2 ^ -14)), 4326)
-       ::geometry(MultiPolygon, 4326) AS geom
-FROM geodb.photo_mass
-WHERE model_id = (SELECT model_id FROM geodb.state) AND geom IS NOT NULL
-UNION ALL
-SELECT 4 * photo_id + 3 AS id, photo_id, 0.95::float8 AS confidence,
-       ST_SetSRID(ST_Scale(ST_GeomFromTWKB(region_95), ST_Point(2 ^ -14, 2 ^ -14)), 4326)
-       ::geometry(MultiPolygon, 4326) AS geom
-FROM geodb.photo_mass
-WHERE model_id = (SELECT model_id FROM geodb.state) AND geom IS NOT NULL;
-COMMENT ON VIEW geodb.photo_region IS 'Four nested regions for each placed photo.';

@@ -1,0 +1,151 @@
+"""A project that opens on the density of photos, and shows the regions of a selected one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, indent, tostring
+
+import pyproj
+
+from geodb.evidence.regions import CONFIDENCES
+from geodb.formats.qgis import styles
+from geodb.formats.qgis.styles import Rule, node
+
+_MERCATOR = 3857
+# Above this many photos, points wait until the map is zoomed in to a town.
+_MANY_PHOTOS = 100_000
+_TOWN_SCALE = 100_000
+
+
+@dataclass(frozen=True)
+class _Layer:
+    table: str
+    title: str
+    key: str
+    kind: str
+    shown: bool = False
+    subset: str = ""
+    column: str = "geom"
+
+    @property
+    def id(self) -> str:
+        return f"geodb_{self.title.replace('%', '')}".replace(" ", "_")
+
+
+# A layer for each confidence has the photo as its key, which is the quickest way to its regions.
+_REGIONS = [
+    _Layer("photo_region", f"Regions at {c:.0%}", "photo_id", "MultiPolygon", False, subset)
+    for c in CONFIDENCES
+    for subset in [f"confidence = {c}"]
+]
+_PHOTOS = _Layer("photo_location", "Photos", "photo_id", "Point")
+_ESTIMATES = _Layer("estimate", "Estimates", "photo_id", "Point", True)
+_BELOW = [
+    _Layer("vernacular_region", "Vernacular regions", "id", "MultiPolygon"),
+    _Layer("area_layer", "Areas and their tags", "id", "MultiPolygon"),
+    _Layer("place", "Places", "id", "MultiPolygon", True),
+    _Layer("density", "Density", "id", "Polygon", True),
+    _Layer("territory", "Outlines", "id", "MultiPolygon", True, column="outline"),
+]
+
+
+def write(
+    address: Mapping[str, str], tables: Sequence[str], box: Sequence[float], photos: float
+) -> bytes:
+    """`address` holds libpq's settings, and `box` is the first view's west, south, east and north."""
+    saved = [_Layer(t, t, "photo_id", "Point") for t in tables if t.startswith("saved_")]
+    layers = [*saved, _ESTIMATES, _PHOTOS, *_REGIONS, *_BELOW]
+    tree = [
+        node(
+            "layer-tree-layer",
+            id=layer.id,
+            name=layer.title,
+            expanded=int(layer.shown),
+            checked="Qt::Checked" if layer.shown else "Qt::Unchecked",
+        )
+        for layer in layers
+    ]
+    root = node(
+        "qgis",
+        node("projectCrs", _crs(_MERCATOR)),
+        node("layer-tree-group", *tree),
+        node(
+            "mapcanvas", _extent(box), node("destinationsrs", _crs(_MERCATOR)), name="theMapCanvas"
+        ),
+        node("projectlayers", *(_layer(layer, address, photos > _MANY_PHOTOS) for layer in layers)),
+        node(
+            "properties",
+            node("SpatialRefSys", node("ProjectionsEnabled", text="1", type="int")),
+            node("Gui", *_colour("Canvas", 214, 226, 234), *_colour("Selection", 0, 90, 200, 60)),
+        ),
+        version=styles.VERSION,
+        projectname="geodb",
+    )
+    indent(root)
+    return tostring(root, encoding="utf-8", xml_declaration=True)
+
+
+def _layer(layer: _Layer, address: Mapping[str, str], crowded: bool) -> Element:
+    rules = styles.rules(layer.table)
+    if layer.kind == "Point":
+        rules.insert(0, _selected_regions())
+    return node(
+        "maplayer",
+        node("id", text=layer.id),
+        node("datasource", text=_source(layer, address)),
+        node("layername", text=layer.title),
+        node("srs", _crs(4326)),
+        node("provider", text="postgres"),
+        *styles.parts(layer.table, rules),
+        type="vector",
+        geometry=layer.kind.removeprefix("Multi"),
+        readOnly=1,
+        labelsEnabled=1,
+        hasScaleBasedVisibilityFlag=int(crowded and layer in (_PHOTOS, _ESTIMATES, *_REGIONS)),
+        minScale=_TOWN_SCALE,
+        maxScale=0,
+    )
+
+
+def _selected_regions() -> Rule:
+    generators = [
+        styles.symbol_layer(
+            "GeometryGenerator",
+            drawn,
+            SymbolType="Fill",
+            geometryModifier=f"geometry(get_feature('{layer.id}', 'photo_id', \"photo_id\"))",
+        )
+        for layer, drawn in zip(_REGIONS, styles.region_fills(), strict=True)
+    ][::-1]
+    for number, generator in enumerate(generators):
+        generator[1].set("name", f"@0@{number}")
+    return Rule("Regions of the selected", "is_selected()", styles.symbol("marker", *generators))
+
+
+def _source(layer: _Layer, address: Mapping[str, str]) -> str:
+    def quoted(text: str) -> str:
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+    table = layer.table.replace("\\", "\\\\").replace('"', '\\"')
+    settings = " ".join(f"{key}={quoted(value)}" for key, value in address.items())
+    return (
+        f"{settings} key='{layer.key}' estimatedmetadata=true srid=4326 type={layer.kind} "
+        f'checkPrimaryKeyUnicity=\'0\' table="geodb"."{table}" ({layer.column}) sql={layer.subset}'
+    )
+
+
+def _crs(code: int) -> Element:
+    wkt = pyproj.CRS.from_epsg(code).to_wkt()
+    return node("spatialrefsys", node("wkt", text=wkt), node("authid", text=f"EPSG:{code}"))
+
+
+def _extent(box: Sequence[float]) -> Element:
+    west, south, east, north = box
+    to_map = pyproj.Transformer.from_crs(4326, _MERCATOR, always_xy=True).transform
+    corners = (*to_map(west, max(south, -80)), *to_map(east, min(north, 80)))
+    edges = zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True)
+    return node("extent", *(node(name, text=str(value)) for name, value in edges))
+
+
+def _colour(use: str, *values: int) -> list[Element]:
+    channels = zip(("Red", "Green", "Blue", "Alpha"), values, strict=False)
+    return [node(f"{use}Color{name}Part", text=str(value), type="int") for name, value in channels]
