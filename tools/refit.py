@@ -4,6 +4,7 @@ FOLDER holds NAME.train.csv.gz for the five public sets of docs/accuracy.md. No 
 The networks learn from collections of several sizes, from none, and from the wrong one.
 """
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Any, cast
@@ -18,9 +19,19 @@ from geodb.kernels import Array
 from geodb.methods import corpus
 from geodb.methods.corpus import Corpus, Photos
 from geodb.methods.model import Setting
-from geodb.methods.tree import mixture, outcomes, paths, scoring, shipped, training, weights
+from geodb.methods.tree import (
+    growing,
+    mixture,
+    outcomes,
+    paths,
+    scoring,
+    shipped,
+    training,
+    weights,
+)
+from geodb.methods.tree.growing import Options, Trial
 from geodb.methods.tree.mixture import Outcomes
-from geodb.methods.tree.training import Options, Trial
+from geodb.methods.tree.network import Schedule
 
 SETS = ("flickr_world", "wikivoyage", "nyc_listings", "flickr_manhattan", "flickr_lyon")
 
@@ -58,12 +69,12 @@ def trials_of(
 ) -> list[Trial]:
     trials = []
     for whole in sets.values():
-        trials += training.hold_out(whole, Options(), setting, every_term=False)[:4]
+        trials += training.hold_out(whole, Options(), setting)[:4]
         kept, held = next(corpus.folds(whole, 3000, seed=1))
         for share in (0.004, 0.06):
             chosen = (random.random(whole.voice.max() + 1) < share)[whole.voice[kept]]
             few = whole.take(kept[chosen])
-            trials.append(training.trial(few, whole.photos.take(held), Options(), setting, True))
+            trials.append(growing.trial(few, whole.photos.take(held), Options(), setting, True))
     return trials
 
 
@@ -75,20 +86,22 @@ def mixture_samples(
     titled = travellers(sets["wikivoyage"], random)
     nothing = sets["flickr_world"].take(np.zeros(0, int))
     pairs = [(nothing, tagged), (nothing, titled), *((sets[name], tagged) for name in SETS[2:4])]
-    strange = [training.trial(known, photos, Options(), setting, True) for known, photos in pairs]
+    strange = [growing.trial(known, photos, Options(), setting, True) for known, photos in pairs]
     samples = []
     for trial in strange + trials:
-        model, photos = training.weigh(trial, learned), trial.photos
+        model, photos = training.weigh(trial, learned, setting).model, trial.photos
         samples.append(outcomes.of(model, scoring.read(model, trial.terms), photos.lon, photos.lat))
     return samples + [samples[0]] * 7 + [samples[1]] * 4
 
 
 def cold_calibration(whole: Corpus, learned: dict, setting: Setting) -> Array:
     photos = travellers(whole, np.random.default_rng(2))
-    trial = training.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
-    trial = trial._replace(model=training.weigh(trial, learned))
-    trial.model.parameters.update(learned)
-    return estimates.calibrate(training.shortfalls(trial, scoring.read(trial.model, trial.terms)))
+    trial = growing.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
+    trial = training.weigh(trial, learned, setting)
+    reading = scoring.read(trial.model, trial.terms)
+    model = dataclasses.replace(trial.model, parameters=trial.model.parameters | learned)
+    scored = scoring.conclude(model, reading)
+    return estimates.calibrate(estimates.shortfalls(scored, photos.lon, photos.lat))
 
 
 def main(folder: Path) -> None:
@@ -98,12 +111,12 @@ def main(folder: Path) -> None:
     trials = trials_of(sets, setting, random)
     decisions = [training.observe(trial) for trial in trials]
     start = weights.NETWORK.initial(random)
-    learned = {"paths": paths.fit(start, decisions, 15_000, 0.008, random)}
+    learned = {"paths": paths.fit(start, decisions, Schedule(15_000, 0.008, random))}
     samples, start = (
         mixture_samples(sets, trials, learned, setting),
         mixture.NETWORK.initial(random),
     )
-    learned["mixture"] = mixture.fit(start, samples, 15_000, 0.006, random)
+    learned["mixture"] = mixture.fit(start, samples, Schedule(10_000, 0.006, random))
     learned["enough"] = cold_calibration(sets["flickr_world"], learned, setting)
     shipped.save(learned)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import shapely
 
 from geodb import cache, methods
 from geodb.errors import InputError
@@ -15,11 +16,10 @@ from geodb.evaluation.outcomes import Outcomes, Places
 from geodb.evaluation.scorecards import PRECISION, Scorecard
 from geodb.evaluation.splits import Split
 from geodb.gazetteer import installed
-from geodb.gazetteer.toponyms import Toponyms
+from geodb.gazetteer.toponyms import COUNTRY, Toponyms
 from geodb.kernels import Array
 from geodb.methods.corpus import Photos
 from geodb.methods.model import Setting
-from geodb.outlines import outlines
 
 LOADED = "loaded places"
 
@@ -77,8 +77,9 @@ def entrant(text: str, shared: Mapping[str, Any] | None = None) -> Entrant:
 
 def countries() -> Places:
     """The built-in countries, which `geodb.place` gives."""
-    about, polygons = zip(*outlines("countries"), strict=True)
-    return Places([one["name"] for one in about], np.array(polygons))
+    names, outlines, _ = installed.toponyms(cache.client_folder())
+    which = np.flatnonzero(names.rows["kind"] == COUNTRY)
+    return Places(names.labels.take(which).strings(), shapely.from_wkb(outlines[: len(which)]))
 
 
 def run(split: Split, entrant: Entrant, ground: Ground, precision: float = PRECISION) -> Run:

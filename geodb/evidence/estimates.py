@@ -11,8 +11,9 @@ from geodb.kernels import Array
 
 # The four regions' confidences, then the radius's.
 PROMISED = np.array([*regions.CONFIDENCES, points.RADIUS_CONFIDENCE])
-# By how much, in log-odds, holding out days instead of owners was seen to flatter coverage.
-_LEAK = 0.3
+# How much held-out coverage flatters, in log-odds: because the model was tuned on the same photos,
+# and where days were held out instead of owners.
+_TUNED, _LEAK = 0.1, 0.25
 
 
 class Scored(NamedTuple):
@@ -67,7 +68,7 @@ def calibrate(shortfall: Array, guessed: float = 0.0) -> Array:
     if not count:
         return PROMISED.copy()
     variance = PROMISED * (1 - PROMISED)
-    aim = PROMISED + np.sqrt(variance / count) + _LEAK * guessed * variance
+    aim = PROMISED + np.sqrt(variance / count) + (_TUNED + _LEAK * guessed) * variance
     rank = np.ceil(aim * (count + 1)).astype(int)
     column = [0] * len(regions.CONFIDENCES) + [1]
     enough = np.sort(shortfall, axis=0)[np.minimum(rank, count) - 1, column]

@@ -18,6 +18,8 @@ DISCS = np.array([0.7, 2.0, 6.0, 24.0])
 DISC_SAMPLE = sphere.sunflower(16)
 
 _NOTABLE, _CITY = 15_000, 100_000
+# A word this common, on the Zipf scale, is an everyday word unless it names a country.
+_TOO_COMMON = 6.0
 
 TOPONYM = np.dtype(
     [
@@ -78,6 +80,7 @@ def index(toponyms: Toponyms) -> Gazetteer:
     zipf = np.zeros(len(hashes), np.float32)
     zipf[lexicon.find(slots, toponyms.words.hashes())] = toponyms.zipf
     common = np.isin(hashes, Vocabulary.of(everyday.WORDS).hashes())
+    common |= (zipf > _TOO_COMMON) & (rows["kind"][bearer[starts[:-1]]] != COUNTRY)
     size = rows["population"][bearer] * ~common[name[order]]
     is_city = (size > _CITY) & (rows["kind"][bearer] == TOWN) & (own_name | (size > 30 * _CITY))
     cities = np.unique(name[order][is_city])

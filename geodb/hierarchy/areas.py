@@ -52,15 +52,19 @@ class Nesting(NamedTuple):
 def measure(nesting: Nesting, lon: Array, lat: Array, weight: Array) -> Hierarchy:
     """Give each area its footprint, centre and sample. Area 0 becomes the whole Earth."""
     parent, begin, end, margin_m, blur_m = nesting
-    shapes = hulls.around(lon, lat, begin, end, np.maximum(margin_m, blur_m) + _SLACK_M)
+    reach_m = np.maximum(np.maximum(margin_m, blur_m), _MISPLACED_M)
+    shapes = hulls.around(lon, lat, begin, end, reach_m + _SLACK_M)
     cumulative = np.concatenate(([0], np.cumsum(weight, dtype=float)))
     total = cumulative[end] - cumulative[begin]
     steps = (np.arange(SAMPLE_SIZE) + 0.5) / SAMPLE_SIZE
     drawn = np.searchsorted(cumulative, cumulative[begin, None] + total[:, None] * steps) - 1
     drawn = np.clip(drawn, begin[:, None], end[:, None] - 1)
     # A stride coprime to the sample's size gives each photo near and far displacements alike.
-    east, north = sphere.sunflower(SAMPLE_SIZE)[np.arange(SAMPLE_SIZE) * 13 % SAMPLE_SIZE].T
-    moved = sphere.displace(lon[drawn], lat[drawn], east * blur_m[:, None], north * blur_m[:, None])
+    moves = sphere.sunflower(SAMPLE_SIZE)[np.arange(SAMPLE_SIZE) * 13 % SAMPLE_SIZE]
+    stray_m = np.repeat(blur_m[:, None], SAMPLE_SIZE, axis=1)
+    outermost = np.argsort(np.hypot(*moves.T))[-3:]
+    stray_m[:, outermost] = np.maximum(stray_m[:, outermost], _MISPLACED_M)
+    moved = sphere.displace(lon[drawn], lat[drawn], *moves.T[:, None] * stray_m)
     samples = np.stack(moved, axis=-1).astype(np.float32)
     set_centres(shapes, samples)
     shapes[EARTH], samples[EARTH] = earth().shapes[0], earth().samples[0]
@@ -112,6 +116,8 @@ def common_ancestor(parent: Array, last: Array, a: int, b: int) -> int:
 
 # Samples are single-precision, which must not carry one out of its footprint.
 _SLACK_M = 3.0
+# However tightly training photos agree, one geotag in ten is taken to be this far off.
+_MISPLACED_M = 120.0
 
 
 @kernel

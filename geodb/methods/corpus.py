@@ -125,6 +125,9 @@ def folds(
     eligible = np.zeros(corpus.size, bool)
     eligible[order] = np.arange(corpus.size) - starts[run_of(starts)] < _HELD_OUT_PER_VOICE
     turn = random.permutation(len(counts))
+    if np.sum(counts[counts <= 5 * _HELD_OUT_PER_VOICE]) > 2 * parts * wanted:
+        # Prolific voices come last, as most of their photos would serve neither side.
+        turn = turn[np.argsort(counts[turn] > 5 * _HELD_OUT_PER_VOICE, kind="stable")]
     sizes = np.minimum(counts, _HELD_OUT_PER_VOICE)[turn]
     fold_size = max(min(wanted, sizes.sum() / parts), 1)
     fold = np.empty(len(counts), int)
@@ -133,6 +136,13 @@ def folds(
         held = fold[corpus.voice] == number
         if held.any() and not held.all():
             yield np.flatnonzero(~held), np.flatnonzero(held & eligible)
+
+
+def guessed_share(photos: Photos) -> float:
+    """The share of held-out photos whose owner's other photos may have been trained on."""
+    if photos.checked.any() or not photos.size:
+        return 0.0
+    return round(float(voices.guessed(photos.owner).mean()), 3)
 
 
 def _coins(chunk: Terms, words: int) -> Array:

@@ -1,8 +1,10 @@
 """What every method trains, and what it needs to train."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from geodb.terms import Terms, Vocabulary
 
 # Weights are stored as 16-bit multiples of 1 / WEIGHT_UNITS.
 WEIGHT_UNITS = 1024
+
+_Result = TypeVar("_Result")
 
 
 class TermTable(NamedTuple):
@@ -64,6 +68,21 @@ class Setting:
     place: Callable[[str], Place]
     inside: Callable[[str, Array, Array, float], Array]
     report: Callable[[str], None] = lambda step: None
+    cores: int = 1
+
+    def each(self, step: str, work: Callable[[Any], _Result], tasks: Iterable) -> list[_Result]:
+        """Do tasks on every core that may be used, reporting between them."""
+        results, reported = [], 0.0
+        with ThreadPoolExecutor(self.cores) as pool:
+            try:
+                for result in (pool.map if self.cores > 1 else map)(work, tasks):
+                    results.append(result)
+                    if time.monotonic() > reported + 0.1:
+                        self.report(step)
+                        reported = time.monotonic()
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return results
 
 
 @dataclass(frozen=True)

@@ -107,9 +107,7 @@ def finish(model: Model, tried: Sequence[Trial], evidence: Evidence, setting: Se
     ]
     return dataclasses.replace(
         model,
-        enough=estimates.calibrate(
-            np.concatenate(shortfalls), model.facts.get("guessed_owners", 0)
-        ),
+        enough=estimates.calibrate(np.concatenate(shortfalls), model.facts["guessed_owners"]),
         parameters=model.parameters | fitted._asdict(),
     )
 
@@ -122,6 +120,7 @@ def facts(photos: Photos, found: Corpus, tried: Sequence[Trial], removed: dict[s
         "held_out": count,
         "calibrated_on": f"{count:,} {sample}",
         "removed": removed,
+        "guessed_owners": corpus.guessed_share(photos),
     }
 
 

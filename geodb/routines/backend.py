@@ -24,6 +24,7 @@ class Backend:
 
     # Relative to the data directory, which only the server's account can read.
     cache = Path("geodb_cache")
+    cores = 1
 
     def query(self, sql: str, *values: Any) -> Sequence[Row]:
         return plan(sql).execute(values)

@@ -49,6 +49,10 @@ class Client:
 
         return cache.client_folder()
 
+    @property
+    def cores(self) -> int:
+        return min(os.cpu_count() or 1, _MOST_WORKERS)
+
     def query(self, sql: str, *values: Any) -> Sequence[Row]:
         cursor = self.connection.execute(sql, values or None, binary=True)
         return cursor.fetchall() if cursor.description else []
@@ -88,7 +92,7 @@ class Client:
     ) -> Iterator[Result]:
         tasks = list(tasks)
         # One more than the cores, since each worker alternates between Python and the server.
-        workers = min((os.cpu_count() or 1) + 1, _MOST_WORKERS, len(tasks))
+        workers = min(self.cores + 1, len(tasks))
         idle: queue.SimpleQueue[Client] = queue.SimpleQueue()
 
         def run(task: Task) -> Result:

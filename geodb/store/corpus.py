@@ -99,6 +99,7 @@ def setting(session: Session, progress: Progress) -> Setting:
         place,
         inside,
         lambda step: progress(step, 0, 0),
+        session.cores,
     )
 
 

@@ -17,6 +17,10 @@ class Session(Protocol):
     def cache(self) -> Path:
         """Where derived arrays may be kept."""
 
+    @property
+    def cores(self) -> int:
+        """How many threads may work at once."""
+
     def query(self, sql: str, *values: Any) -> Sequence[Row]:
         """Run one statement. Each parameter carries its type where first used: `$1::integer`."""
 

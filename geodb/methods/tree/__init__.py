@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from geodb.methods.tree.scoring import derive, heeded, score
-from geodb.methods.tree.training import Options, fit
+from geodb.methods.tree.derived import derive
+from geodb.methods.tree.growing import Options
+from geodb.methods.tree.scoring import heeded, score
+from geodb.methods.tree.training import fit
 
 __all__ = ["PRESETS", "Options", "derive", "fit", "heeded", "score"]
 

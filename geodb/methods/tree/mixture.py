@@ -15,7 +15,7 @@ from geodb.kernels import Array, inline, kernel, quick_exp, quick_log, run_of, t
 from geodb.methods.tree import network
 from geodb.methods.tree.descent import Descent
 from geodb.methods.tree.mentions import OWN, Shortlist
-from geodb.methods.tree.network import Network
+from geodb.methods.tree.network import Network, Schedule
 from geodb.sphere import RADIUS_M
 from geodb.terms import CLOSES, TAG, WHOLE, Terms
 
@@ -81,21 +81,21 @@ def shares(found: Choices, weights: Array, penalty: Array) -> Array:
     return _softmax(found.starts, NETWORK.apply(weights, found.rows), lean, found.open)
 
 
-def fit(
-    start: Array, samples: list[Outcomes], steps: int, rate: float, random: np.random.Generator
-) -> Array:
+def fit(start: Array, samples: list[Outcomes], schedule: Schedule) -> Array:
     """Maximise the likelihood of the mixture. Each step draws from one of the samples in turn."""
 
     def gradient(current: Array, step: int) -> Array:
         found, density = samples[step % len(samples)]
-        starts, rows = take_runs(found.starts, random.integers(len(found.starts) - 1, size=_BATCH))
+        starts, rows = take_runs(
+            found.starts, schedule.random.integers(len(found.starts) - 1, size=_BATCH)
+        )
         values = NETWORK.activations(current, found.rows[rows])
-        prior = _softmax(starts, values[-1], _LEAN * values[0][:, _PROMISE], found.open[rows])
+        prior = _softmax(starts, values[-1].T.copy(), _LEAN * values[0][_PROMISE], found.open[rows])
         joint = prior * density[rows].astype(float) + 1e-30 * prior
         posterior = joint / np.add.reduceat(joint.sum(axis=1), starts[:-1])[run_of(starts), None]
         return NETWORK.gradient(current, values, ((prior - posterior) / _BATCH).astype(np.float32))
 
-    return network.descend(start, gradient, steps, rate, _DECAY)
+    return network.descend(start, gradient, schedule, _DECAY)
 
 
 @kernel
@@ -220,7 +220,7 @@ def _of_usage(
 
 
 def blend(found: Choices, share: Array, named: Shortlist, descent: Descent, nowhere: int) -> Masses:
-    """One mass function from the hierarchy's and the mentions'. `nowhere` is the area for the rest."""
+    """The hierarchy's masses and the mentions' as one. `nowhere` is the area for the rest."""
     room = len(descent.masses.area) + share.size + 2 * len(found.starts)
     out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
     starts = _blend(found.starts, share, named.mentions, *descent.masses, nowhere, *out)

@@ -8,6 +8,7 @@ from geodb.kernels import Array, offsets, run_of
 from geodb.methods.corpus import Photos
 from geodb.methods.model import Model
 from geodb.methods.tree import scoring
+from geodb.methods.tree.derived import world
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
 from geodb.methods.tree.scoring import Reading
 from geodb.terms import OCCURRENCE, TAG, WHOLE, Terms
@@ -52,7 +53,7 @@ def with_strangers(
 
 def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
     """Each is tagged with a city's name, some unknown tags and some that are used everywhere."""
-    gazetteer, derived = scoring.world(model), model.derived
+    gazetteer, derived = world(model), model.derived
     slots = gazetteer.city_slots[gazetteer.city_slots["row"] >= 0]
     first = gazetteer.starts[slots["row"]]
     rows = gazetteer.rows[gazetteer.bearers[first]]

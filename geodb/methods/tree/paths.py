@@ -7,10 +7,11 @@ import numpy as np
 from geodb import hulls, sphere
 from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel, offsets, quick_exp, quick_log, take_runs
+from geodb.kernels import Array, inline, kernel, offsets, quick_exp, take_runs
 from geodb.methods.tree import network, weights
 from geodb.methods.tree.descent import CROWDING_POWER, Heard
 from geodb.methods.tree.forks import CHOICES, STOP, follow
+from geodb.methods.tree.network import Schedule
 from geodb.methods.tree.weights import NETWORK, Evidence
 
 _BATCH = 128
@@ -44,24 +45,24 @@ def observe(
     entries, entry = np.unique(entry, return_inverse=True)
     rows, places = weights.features(evidence, entries)
     row_starts = offsets(np.bincount(places // CHOICES, minlength=len(entries)))
-    return Decisions(choice, offsets(lengths), entry, strength, row_starts, rows.copy())
+    return Decisions(choice, offsets(lengths), entry, strength, row_starts, rows)
 
 
-def fit(
-    start: Array, samples: list[Decisions], steps: int, rate: float, random: np.random.Generator
-) -> Array:
+def fit(start: Array, samples: list[Decisions], schedule: Schedule) -> Array:
     """Maximum likelihood. Each step draws its decisions from one of the samples in turn."""
 
     def gradient(current: Array, step: int) -> Array:
         sample = samples[step % len(samples)]
-        chosen = random.integers(len(sample.choice), size=_BATCH)
+        chosen = schedule.random.integers(len(sample.choice), size=_BATCH)
         starts, uses = take_runs(sample.starts, chosen)
         row_starts, rows = take_runs(sample.row_starts, sample.entry[uses])
         values = NETWORK.activations(current, sample.rows.take(rows, axis=0))
-        slope = _slope(values[-1], sample.choice[chosen], starts, row_starts, sample.strength[uses])
+        slope = _slope(
+            values[-1].T.copy(), sample.choice[chosen], starts, row_starts, sample.strength[uses]
+        )
         return NETWORK.gradient(current, values, slope[0] / np.float32(_BATCH))
 
-    return network.descend(start, gradient, steps, rate)
+    return network.descend(start, gradient, schedule)
 
 
 @inline
@@ -131,9 +132,7 @@ def _slope(
         count, crowding = row_starts[starts[d] + 1] - base, 1.0
         pull.fill(0.0)
         for use in range(starts[d] + 1, starts[d + 1]):
-            crowding += strength[use] * quick_log(
-                1 + quick_exp(outputs[row_starts[use + 1] - 1, 1])
-            )
+            crowding += strength[use] * weights.crowding(outputs[row_starts[use + 1] - 1, 1])
             for c in range(count):
                 pull[c] += strength[use] * outputs[row_starts[use] + c, 0]
         damping, total, through_crowding = crowding**-CROWDING_POWER, 0.0, 0.0

@@ -4,29 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import cache, hulls, lexicon, sphere
-from geodb.evidence import points
+from geodb import cache, hulls, sphere
+from geodb.evidence import focus, points
 from geodb.evidence.estimates import Scored
-from geodb.evidence.masses import Masses
-from geodb.gazetteer import toponyms
-from geodb.gazetteer.toponyms import TOPONYM, TOWN, Gazetteer, Toponyms
+from geodb.gazetteer.toponyms import TOWN, Gazetteer
 from geodb.hierarchy.areas import EARTH
-from geodb.kernels import Array, run_of
+from geodb.kernels import Array, run_of, take_runs
 from geodb.methods.model import Model
-from geodb.methods.tree import descent, hearing, mentions, mixture, weights
+from geodb.methods.tree import descent, hearing, mentions, mixture
 from geodb.methods.tree.counts import EVERYONE
+from geodb.methods.tree.derived import world
 from geodb.methods.tree.descent import Descent, Routes
-from geodb.methods.tree.forks import Forks, link
+from geodb.methods.tree.forks import Forks
 from geodb.methods.tree.hearing import Names
-from geodb.methods.tree.mentions import OWN, Shortlist
+from geodb.methods.tree.mentions import Shortlist
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Background, Choices
-from geodb.terms import CAPTION, Terms, Vocabulary, squeeze
+from geodb.terms import CAPTION, Terms
 
 # Below these, a photo's terms say too little to place it.
 _LEAST_INFORMATION, _LEAST_INFORMATION_WORLDWIDE = 0.08, 0.5
 _LEAST_EVIDENCE = 0.15
-# The most that photos may say when the only terms are territories: "japan" is not Tokyo.
-_MOST_WITHIN_TERRITORY = 0.25
 # How many times less likely a place is for being outside the collection's home, or in a caption.
 _ABROAD = 30.0
 _IN_CAPTION = 2.0
@@ -40,39 +37,6 @@ class Reading(NamedTuple):
     descent: Descent
     named: Shortlist
     choices: Choices
-
-
-def derive(model: Model) -> cache.Arrays:
-    derived = model.derived or survey(model)
-    routes = descent.lay_out(model.terms, cache.restore("forks", Forks, derived))
-    return derived | cache.flatten("routes", routes)
-
-
-def survey(model: Model) -> cache.Arrays:
-    """The derived arrays that need counts alone, and no weights."""
-    hierarchy, table, gazetteer = model.hierarchy, model.terms, world(model)
-    voices = table.count[table.starts[:-1]]
-    hashes = table.vocabulary.hashes()
-    home = np.zeros(len(gazetteer.rows) if "home" in model.parameters else 0, bool)
-    home[model.parameters.get("home_toponyms", np.zeros(0)).astype(int)] = True
-    shapes = hierarchy.shapes
-    derived = {
-        "slots": lexicon.build(hashes),
-        "shared": voices > 1,
-        "home": home,
-        "ignored": Vocabulary.of([squeeze(t) for t in model.options["ignore"]]).hashes(),
-        "places": np.column_stack([shapes["centre"], shapes["scatter"]]),
-    }
-    known = Background(
-        voices.astype(np.float32), weights.homes(hierarchy, table), _voices_around(model)
-    )
-    parts = {"forks": link(hierarchy, table), "known": known, "own": _own_places(model)}
-    return derived | {name.lstrip("."): v for name, v in cache.flatten("", parts).items()}
-
-
-def world(model: Model) -> Gazetteer:
-    assert model.gazetteer is not None
-    return model.gazetteer
 
 
 def identify(model: Model, terms: Terms) -> Names:
@@ -97,7 +61,7 @@ def read(model: Model, terms: Terms) -> Reading:
     return Reading(terms, names, down, named, choices)
 
 
-def conclude(model: Model, reading: Reading) -> Masses:
+def conclude(model: Model, reading: Reading) -> Scored:
     _, _, down, named, choices = reading
     is_mention = np.ones(len(choices.rows), bool)
     is_mention[choices.starts[:-1]] = False
@@ -108,18 +72,16 @@ def conclude(model: Model, reading: Reading) -> Masses:
         penalty[is_mention] += np.log(_ABROAD) * ~named.mentions["at_home"]
         down = _mostly_at_home(model, down)
     share = mixture.shares(choices, model.parameters["mixture"], penalty)
-    _respect_territories(reading, share, is_mention)
     _abstain(model, reading, share, is_mention)
-    return mixture.blend(choices, share, named, down, home)
+    masses = mixture.blend(choices, share, named, down, home)
+    shapes = model.shapes(masses.area)
+    scored = Scored(masses, shapes, points.best(masses, shapes))
+    _respect_territories(model, reading, scored)
+    return focus.apply(scored, model.parameters["tilt"])
 
 
 def score(model: Model, terms: Terms) -> Scored:
-    return locate(model, conclude(model, read(model, terms)))
-
-
-def locate(model: Model, masses: Masses) -> Scored:
-    shapes = model.shapes(masses.area)
-    return Scored(masses, shapes, points.best(masses, shapes))
+    return conclude(model, read(model, terms))
 
 
 def heeded(model: Model, terms: Terms) -> Array:
@@ -130,9 +92,12 @@ def heeded(model: Model, terms: Terms) -> Array:
     return used
 
 
-def _respect_territories(reading: Reading, share: Array, is_mention: Array) -> None:
-    """Where a photo names nothing but territories, give them what the hierarchy would claim."""
-    terms, names, _, named, choices = reading
+def _respect_territories(model: Model, reading: Reading, scored: Scored) -> None:
+    """A photo that names only territories is in the smallest: `japan` is not Tokyo.
+
+    The hierarchy's mass moves there. The point stays where photos put it, if that is inside.
+    """
+    terms, names, _, named, _ = reading
     found = named.mentions
     territory = (found["kind"] < TOWN) & (found["behind"] <= 0) & ~found["everyday"]
     territory &= ~found["partial"]
@@ -142,12 +107,22 @@ def _respect_territories(reading: Reading, share: Array, is_mention: Array) -> N
     other[found["occurrence"][territory]] = False
     bare = np.bincount(run_of(terms.starts)[other], minlength=terms.size) == 0
     chosen = np.flatnonzero(territory & bare[found["photo"]])
+    if not len(chosen):
+        return
     chosen = chosen[np.argsort(found["radius"][chosen], kind="stable")]
     photos, smallest = np.unique(found["photo"][chosen], return_index=True)
-    own = choices.starts[photos]
-    excess = np.maximum(share[own, HIERARCHY] - _MOST_WITHIN_TERRITORY, 0)
-    share[own, HIERARCHY] -= excess
-    share[np.flatnonzero(is_mention)[chosen[smallest]], 0] += excess
+    masses, shapes, centres = scored
+    area = found["area"][chosen[smallest]]
+    starts, focal = take_runs(masses.starts, photos)
+    moved = focal[masses.area[focal] > EARTH]
+    masses.area[moved] = area[run_of(starts)][masses.area[focal] > EARTH]
+    masses.spread[moved], shapes[moved] = False, model.shapes(masses.area[moved])
+    outlines = model.shapes(area)
+    inside = hulls.covering(outlines, np.arange(len(area)), *sphere.to_degrees(centres[photos]))
+    astray = ~inside & (
+        np.add.reduceat(masses.mass[focal] * np.isin(focal, moved), starts[:-1]) > 0.5
+    )
+    centres[photos[astray]] = outlines["centre"][astray]
 
 
 def _abstain(model: Model, reading: Reading, share: Array, is_mention: Array) -> None:
@@ -174,41 +149,6 @@ def _mostly_at_home(model: Model, down: Descent) -> Descent:
     mass = masses.mass * np.where(at_home, 1, 1 / _ABROAD)
     mass /= np.bincount(masses.photo, mass, masses.size)[masses.photo]
     return down._replace(masses=masses._replace(mass=mass.astype(np.float32)))
-
-
-def _voices_around(model: Model) -> Array:
-    """Training voices within a degree or so of each town, and inside each territory."""
-    hierarchy, rows = model.hierarchy, world(model).rows
-    leaves = np.flatnonzero(hierarchy.is_leaf & (hierarchy.weight > 0))
-    lon, lat = sphere.to_degrees(hierarchy.shapes["centre"][leaves])
-    grid = np.bincount(_cell(lon, lat), hierarchy.weight[leaves], 720 * 362).reshape(362, 720)
-    cell = _cell(rows["lon"], rows["lat"])
-    own = (grid.ravel() / np.maximum(np.bincount(cell, minlength=grid.size), 1))[cell]
-    for axis in (0, 1):
-        grid = grid + np.roll(grid, 1, axis) + np.roll(grid, -1, axis)
-    around, territories = grid.ravel()[cell], len(world(model).shapes)
-    within = rows["within"].ravel() + 1
-    around[:territories] = np.bincount(within, np.repeat(own, 3), territories + 1)[1:]
-    return around.astype(np.float32)
-
-
-def _cell(lon: Array, lat: Array) -> Array:
-    return (2 * (lat + 90)).astype(int) * 720 + (2 * (lon + 180)).astype(int) % 720
-
-
-def _own_places(model: Model) -> dict:
-    """The user's places as a second gazetteer, taken to be as well known as towns of their size."""
-    named = {area: squeeze(name) for area, name in model.area_names.items() if squeeze(name)}
-    areas = np.array([area for area in named if area != model.parameters.get("home")], np.int32)
-    shapes, names = model.hierarchy.shapes[areas], Vocabulary.of([named[a] for a in areas])
-    rows = np.zeros(len(areas), TOPONYM)
-    rows["kind"], rows["within"] = OWN, -1
-    rows["lon"], rows["lat"] = sphere.to_degrees(shapes["centre"])
-    rows["radius_m"] = np.sqrt(shapes["km2"] / np.pi) * 1000
-    rows["population"] = np.clip(shapes["km2"] * 3000, 1e5, 3e6)
-    nothing = np.zeros(0, hulls.SHAPE), np.zeros(0), Vocabulary.of([]), np.zeros(0, np.float32)
-    own = toponyms.index(Toponyms(rows, names, names, np.arange(len(areas) + 1), *nothing))
-    return {**own._asdict(), "areas": areas}
 
 
 def _own_mentions(model: Model, terms: Terms, names: Names) -> Array:

@@ -13,8 +13,8 @@ import numpy as np
 from geodb import sphere
 from geodb.hierarchy.areas import Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, kernel, quick_exp, quick_log
-from geodb.methods.model import TermTable, to_weights
+from geodb.kernels import Array, inline, kernel, quick_exp, quick_log
+from geodb.methods.model import WEIGHT_UNITS, Setting, TermTable
 from geodb.methods.tree.counts import EVERYONE
 from geodb.methods.tree.forks import CHOICES, STOP, Forks
 from geodb.methods.tree.network import Network
@@ -22,7 +22,7 @@ from geodb.methods.tree.network import Network
 CROWDING = CHOICES
 NETWORK = Network(inputs=25, hidden=24, outputs=2)
 
-_BLOCK = 2048
+_BLOCK = 4096
 
 
 class Evidence(NamedTuple):
@@ -88,27 +88,33 @@ def features(evidence: Evidence, entries: Array) -> tuple[Array, Array]:
     return rows[: len(places)], places
 
 
-def arrange(outputs: Array, places: Array, count: int) -> Array:
-    """The network's outputs as a row for each entry: five pulls, then the crowding's logarithm."""
-    pulls = np.zeros((count, CHOICES + 1), np.float32)
-    entry, choice = np.divmod(places, CHOICES)
-    pulls[entry, choice] = outputs[:, 0]
-    pulls[:, CROWDING] = outputs[choice == STOP, 1]
-    return pulls
-
-
-def weigh(evidence: Evidence, weights: Array) -> TermTable:
+def weigh(evidence: Evidence, weights: Array, setting: Setting) -> TermTable:
     """The table with the pulls and crowding of every entry at a fork."""
     table = evidence.table
     out = np.zeros((len(table.area), CHOICES + 1), np.int16)
-    at_fork = np.flatnonzero(evidence.forks.children[:, 0].take(table.area) >= 0)
-    for start in range(0, len(at_fork), _BLOCK):
-        entries = at_fork[start : start + _BLOCK]
+    is_fork = evidence.forks.children[:, 0] >= 0
+
+    def fill(start: int) -> None:
+        entries = start + np.flatnonzero(is_fork[table.area[start : start + _BLOCK]])
         rows, places = features(evidence, entries)
-        pulls = arrange(NETWORK.apply(weights, rows), places, len(entries))
-        pulls[:, CROWDING] = np.logaddexp(0, pulls[:, CROWDING])
-        out[entries] = to_weights(pulls)
+        _arrange(NETWORK.apply(weights, rows), places, entries, out)
+
+    setting.each("Weighing terms", fill, range(0, len(out), _BLOCK))
     return table._replace(weights=out)
+
+
+@kernel
+def _arrange(outputs: Array, places: Array, entries: Array, out: Array) -> None:
+    for row in range(len(places)):
+        entry, choice = entries[places[row] // CHOICES], places[row] % CHOICES
+        out[entry, choice] = round(min(max(outputs[row, 0], -31), 31) * WEIGHT_UNITS)
+        if choice == STOP:
+            out[entry, CROWDING] = round(crowding(outputs[row, 1]) * WEIGHT_UNITS)
+
+
+@inline
+def crowding(output: float) -> float:
+    return quick_log(1 + quick_exp(min(output, 31)))
 
 
 @kernel
