@@ -6,26 +6,23 @@ database, which is never told where the test photos are. Prints Markdown.
 """
 
 import argparse
-import os
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psycopg
 import shapely
 from scipy import sparse
 
-from geodb import database, embedded, formats, geometry, methods
+from benchmarks import scratch
+from geodb import formats, geometry, methods
 from geodb.errors import NotReadyError
 from geodb.evaluation import frames, runs, scorecards, splits, tables
 from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Places
 from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.tables import Cell, Table
-from geodb.store import install, training
+from geodb.store import training
 from geodb.store.client import Client
 
 SETS = ("flickr_world", "flickr_lyon", "flickr_manhattan", "nyc_listings", "wikivoyage")
@@ -63,14 +60,14 @@ def main() -> None:
     parser.add_argument("--load-boroughs", action="store_true", help="as places, before training")
     given = parser.parse_args()
     entrants = [runs.entrant(text) for text in given.method or [methods.DEFAULT]]
-    with _server() as url:
+    with scratch.server() as url:
         for name in given.set or NAMES:
             train, test, places = _read(given.folder, name)
             cards = {}
             for entrant in entrants:
                 print(f"{name}: {entrant.label}", file=sys.stderr)
                 try:
-                    with _scratch(url) as client:
+                    with scratch.fresh(url) as client:
                         if given.load_boroughs and "boroughs" in places:
                             _load(client, places["boroughs"])
                         cards[entrant.label] = measure(client, train, test, entrant, places)
@@ -110,30 +107,6 @@ def _read(folder: Path, name: str) -> tuple[pl.DataFrame, pl.DataFrame, dict[str
         found = formats.read_places(folder / "boundaries" / f"{boundaries[kind]}.geojson")
         places[kind] = Places([one[0] for one in found], np.array([one[-1] for one in found]))
     return VARIANTS[variant](train) if variant else train, test.drop_nulls("lon"), places
-
-
-@contextmanager
-def _server() -> Iterator[str]:
-    """An embedded server of its own, whose database is the template for each run's."""
-    with tempfile.TemporaryDirectory(prefix="geodb-") as folder:
-        Path(folder).chmod(0o755)  # Root's server runs under another account.
-        os.environ["GEODB_HOME"] = str(Path(folder, "home"))
-        try:
-            url = embedded.start(database.furnish)
-            with Client(url) as client:
-                install.upgrade(client)
-            yield url
-        finally:
-            embedded.stop()
-
-
-@contextmanager
-def _scratch(url: str) -> Iterator[Client]:
-    with Client(psycopg.conninfo.make_conninfo(url, dbname="postgres")) as admin:
-        admin.query("DROP DATABASE IF EXISTS scratch WITH (FORCE)")
-        admin.query("CREATE DATABASE scratch TEMPLATE geodb STRATEGY file_copy")
-    with Client(psycopg.conninfo.make_conninfo(url, dbname="scratch")) as client:
-        yield client
 
 
 def _insert(client: Client, photos: pl.DataFrame) -> None:

@@ -1,0 +1,34 @@
+"""A server and databases that exist only for one benchmark run."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from geodb import database, embedded
+from geodb.store import install
+from geodb.store.client import Client
+
+
+@contextmanager
+def server() -> Iterator[str]:
+    """An embedded server of its own, whose database is the template for each run's."""
+    with tempfile.TemporaryDirectory(prefix="geodb-") as folder:
+        os.environ["GEODB_HOME"] = str(Path(folder, "home"))
+        try:
+            url = embedded.start(database.furnish)
+            with Client(url) as client:
+                install.upgrade(client)
+            yield url
+        finally:
+            embedded.stop()
+
+
+@contextmanager
+def fresh(url: str) -> Iterator[Client]:
+    with Client(url.replace("/geodb?", "/postgres?")) as admin:
+        admin.query("DROP DATABASE IF EXISTS scratch WITH (FORCE)")
+        admin.query("CREATE DATABASE scratch TEMPLATE geodb STRATEGY file_copy")
+    with Client(url.replace("/geodb?", "/scratch?")) as client:
+        yield client
