@@ -44,7 +44,7 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
             return client
         if (url or os.environ.get("GEODB_URL")) and not (create and found is None):
             has = f"geodb {found}, but this is {wanted}" if found else "no geodb"
-            raise NotReadyError(f"The database has {has}.", "Run geodb db upgrade.")
+            raise NotReadyError(f"The database has {has}.", install.remedy(found))
         say("Setting up the database.")
         install.upgrade(client)
     except BaseException:

@@ -27,6 +27,12 @@ class NotReadyError(GeodbError):
     sqlstate = "55000"
 
 
+class UnsupportedError(GeodbError):
+    """A job that this installation lacks the parts for."""
+
+    sqlstate = "0A000"
+
+
 class ServerError(GeodbError):
     """A database server that cannot be installed, started or reached."""
 

@@ -60,9 +60,15 @@ BEGIN
            OR ST_IsEmpty(geom) OR NOT (abs(ST_X(geom)) <= 180 AND abs(ST_Y(geom)) <= 90);
     END IF;
 
-    -- A snapshot older than a switch of models must fail here, not score with the old model.
+    -- A snapshot older than a switch of models must fail here, not score with the old model. So
+    -- must one older than a pending photo's estimate, which it could not see to delete.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         PERFORM FROM geodb.state FOR SHARE;
+        IF TG_OP <> 'INSERT' THEN
+            PERFORM FROM geodb.pending WHERE id IN (
+                SELECT batch.id FROM geodb.pending batch, unnest(photo_ids) waiting (id)
+                WHERE waiting.id IN (SELECT id FROM old_rows)) FOR SHARE;
+        END IF;
     END IF;
     SELECT model_id INTO model FROM geodb.state;
 
@@ -106,8 +112,26 @@ RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE AS $$
 $$;
 COMMENT ON FUNCTION geodb.pending_count IS 'How many photos wait to be scored.';
 
+-- Writers queue behind a waiting lock, so it gives way to them while one is slow to finish.
+CREATE OR REPLACE FUNCTION geodb._hold_writers()
+RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET lock_timeout = 0 AS $$
+DECLARE
+    patience_ms integer := 500;
+BEGIN
+    LOOP
+        BEGIN
+            PERFORM set_config('lock_timeout', patience_ms::text, true);
+            LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE;
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            patience_ms := patience_ms + 250;
+            PERFORM pg_sleep(0.5);
+        END;
+    END LOOP;
+END $$;
+
 CREATE OR REPLACE PROCEDURE geodb.clear_estimates() LANGUAGE sql AS $$
-    LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE;
+    SELECT geodb._hold_writers();
     DELETE FROM geodb.photo_mass WHERE model_id = (SELECT model_id FROM geodb.state);
     DELETE FROM geodb.selection WHERE radius_m IS NOT NULL;
     UPDATE geodb.area_summary SET expected = 0;
@@ -119,15 +143,21 @@ $$;
 COMMENT ON PROCEDURE geodb.clear_estimates IS
     'Remove every estimate and region. Photos and models stay, and scoring brings estimates back.';
 
+CREATE OR REPLACE FUNCTION geodb._forget_files(uid uuid)
+RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE STRICT AS $$ BEGIN END $$;
+
 CREATE OR REPLACE PROCEDURE geodb.drop_model(model integer) LANGUAGE plpgsql AS $$
+DECLARE
+    files uuid;
 BEGIN
-    IF model = (SELECT model_id FROM geodb.state) THEN
+    CALL geodb._require_admin('drop models');
+    IF NOT pg_try_advisory_xact_lock(hashtext('geodb.train')) THEN
+        PERFORM geodb._refuse('A model is being trained.', 'Wait for it to finish.', '55006');
+    ELSIF model = (SELECT model_id FROM geodb.state) THEN
         PERFORM geodb._refuse(format('Model %s is the current one.', model),
                               'Train another, or switch with geodb.use_model(), first.', '55006');
-    ELSIF NOT pg_try_advisory_xact_lock(hashtext('geodb.train')) THEN
-        PERFORM geodb._refuse('A model is being trained.', 'Wait for it to finish.', '55006');
     END IF;
-    DELETE FROM geodb.model m WHERE m.id = model;
+    DELETE FROM geodb.model m WHERE m.id = model RETURNING uid INTO files;
     IF NOT FOUND THEN
         PERFORM geodb._refuse(format('There is no model %s.', model), 'See the table geodb.model.');
     END IF;
@@ -138,5 +168,6 @@ BEGIN
     DELETE FROM geodb.term WHERE model_id = model;
     DELETE FROM geodb.calibration WHERE model_id = model;
     DELETE FROM geodb.parameter WHERE model_id = model;
+    PERFORM geodb._forget_files(files);
 END $$;
 COMMENT ON PROCEDURE geodb.drop_model IS 'Delete a model that is not the current one.';

@@ -11,5 +11,19 @@ BEGIN
         REFERENCING OLD TABLE AS old_rows EXECUTE FUNCTION geodb._follow_photos();
     CREATE OR REPLACE TRIGGER follow_truncate AFTER TRUNCATE ON geodb.photo
         EXECUTE FUNCTION geodb._follow_photos();
+    CALL geodb._grant();
+    IF EXISTS (SELECT FROM geodb.state WHERE gazetteer IS NULL) THEN
+        BEGIN
+            PERFORM geodb._python('load the gazetteer', '[]');
+        EXCEPTION WHEN feature_not_supported THEN
+            RAISE WARNING '%', SQLERRM USING HINT = 'Run geodb db upgrade.';
+        END;
+    END IF;
 END $$;
 COMMENT ON PROCEDURE geodb.setup IS 'Create or upgrade geodb''s tables. Safe to call again.';
+
+CREATE OR REPLACE PROCEDURE geodb.warm_up() LANGUAGE sql AS $$
+    SELECT geodb._python('warm up', '[]')
+$$;
+COMMENT ON PROCEDURE geodb.warm_up IS
+    'Compile the scoring code on this server now, so that no writer waits for it. Stores nothing.';

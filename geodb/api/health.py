@@ -1,21 +1,31 @@
-"""Checking a database, and bringing it up to date."""
+"""Checking a database, bringing it up to date, and giving a server the extension."""
 
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
 
 from geodb import database
-from geodb.api.connection import explained, say
+from geodb.api.connection import explained, named_url, say
+from geodb.errors import InputError
 from geodb.store import extension, install
 from geodb.store.client import Client
+from geodb.store.session import Progress, quiet
 
 _SERVER = """
     SELECT split_part(current_setting('server_version'), ' ', 1) AS postgresql,
            (SELECT extversion FROM pg_extension WHERE extname = 'postgis') AS postgis"""
 _STATE = """
-    SELECT m.id, m.method, geodb.pending_count() AS pending,
-           EXISTS (SELECT FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-                   WHERE p.oid = 'geodb._score'::regproc AND lanname = 'plpython3u') AS python
+    SELECT m.id, m.method, geodb.pending_count() AS pending, gazetteer IS NOT NULL AS gazetteer,
+           (SELECT count(*) = 4 FROM pg_trigger WHERE tgrelid = 'geodb.photo'::regclass
+            AND tgfoid = 'geodb._follow_photos'::regproc AND tgenabled IN ('O', 'A')) AS triggers,
+           has_table_privilege(to_regrole('geodb_reader'), 'geodb.photo', 'SELECT') AS roles
     FROM geodb.state LEFT JOIN geodb.model m ON m.id = model_id"""
+_UNSCORED = """
+    SELECT count(*) FROM geodb.photo p WHERE geom IS NULL AND NOT EXISTS (
+        SELECT FROM geodb.photo_mass WHERE photo_id = p.id AND model_id = $1::integer)"""
 
 
 @dataclass(frozen=True)
@@ -33,30 +43,83 @@ def check(*, db: str | None = None) -> list[Finding]:
         return list(_findings(client))
 
 
-def upgrade(*, db: str | None = None) -> str:
+def upgrade(*, db: str | None = None, progress: Progress = quiet) -> str:
     """Install or upgrade geodb in a database, and return its version."""
     with explained(), database.reach(db, say) as client:
+        progress("Upgrading the database", 0, 0)
         install.upgrade(client)
+        if named_url(db) and install.has_python(client):
+            progress("Compiling the scoring code on the server", 0, 0)
+            client.query("CALL geodb.warm_up()")
     return extension.version()
+
+
+def install_extension(pg_config: str = "pg_config", into: Path | None = None) -> Path:
+    """Write the extension's files for the server that `pg_config` describes, and say where."""
+    try:
+        folder = into or _shared_folder(pg_config) / "extension"
+        extension.write_files(folder)
+    except PermissionError as error:
+        raise InputError(f"You may not write {error.filename}.", "Run this with sudo.") from error
+    return folder
+
+
+def _shared_folder(pg_config: str) -> Path:
+    try:
+        return Path(subprocess.check_output([pg_config, "--sharedir"], text=True).strip())
+    except (OSError, subprocess.CalledProcessError) as error:
+        hint = "Name the server's own, as in --pg-config /usr/lib/postgresql/15/bin/pg_config."
+        raise InputError(f"{pg_config} cannot be run.", hint) from error
 
 
 def _findings(client: Client) -> Iterator[Finding]:
     server, found = client.query(_SERVER)[0], install.installed_version(client)
     yield Finding("PostgreSQL", server["postgresql"])
-    yield Finding("PostGIS", server["postgis"] or "not enabled", bool(server["postgis"]))
-    if found != extension.version():
-        has = f"{found}, but this is {extension.version()}" if found else "not installed"
-        yield Finding("geodb", has, False, "Run geodb db upgrade.")
-        return
-    yield Finding("geodb", found)
-    state = client.query(_STATE)[0]
-    if state["python"]:
-        yield Finding("PL/Python", "in use")
+    if server["postgis"]:
+        yield Finding("PostGIS", server["postgis"])
     else:
-        yield Finding("PL/Python", "not in use", hint="Photos written in SQL wait for geodb score.")
+        yield Finding("PostGIS", "not enabled", False, "Run CREATE EXTENSION postgis.")
+    if found == extension.version():
+        yield Finding("geodb", found)
+    else:
+        has = f"{found}, but this is {extension.version()}" if found else "not installed"
+        yield Finding("geodb", has, False, install.remedy(found))
+    if found:
+        yield _python(client)
+    if found == extension.version():
+        yield from _contents(client)
+
+
+def _python(client: Client) -> Finding:
+    if not install.has_python(client):
+        return Finding(
+            "PL/Python", "not in use", hint="Photos written in SQL wait for geodb score."
+        )
+    try:
+        client.query("SELECT geodb._python('answer', '[]')")
+    except psycopg.Error as error:
+        hint = error.diag.message_hint or "Run geodb db install on the server, and follow it."
+        return Finding("PL/Python", str(error.diag.message_primary).rstrip("."), False, hint)
+    return Finding("PL/Python", "in use")
+
+
+def _contents(client: Client) -> Iterator[Finding]:
+    with client.transaction():  # The counts must be of one moment.
+        client.query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        state = client.query(_STATE)[0]
+        unscored = client.query(_UNSCORED, state["id"])[0]["count"] if state["id"] else 0
+    if not state["gazetteer"]:
+        yield Finding("Gazetteer", "missing", False, "Run geodb db upgrade.")
+    if not state["triggers"]:
+        yield Finding("Triggers", "missing or disabled", False, "Run geodb db upgrade, then train.")
+    if not state["roles"]:
+        hint = "For readers and writers, upgrade as a role that may create roles."
+        yield Finding("Roles", "not in use", hint=hint)
     if state["id"] is None:
         yield Finding("Model", "none", hint="Run geodb train.")
     else:
         yield Finding("Model", f"{state['id']} ({state['method']})")
     hint = "Run geodb score." if state["pending"] else ""
     yield Finding("Pending photos", f"{state['pending']:,}", not state["pending"], hint)
+    if missed := unscored - state["pending"]:
+        yield Finding("Photos that the triggers missed", f"{missed:,}", False, "Run geodb train.")

@@ -1,17 +1,30 @@
 """The group `db`."""
 
 import os
+import shlex
 import shutil
+from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote, urlencode
 
 import typer
 
 from geodb.cli import options, terminal
-from geodb.cli.options import Db, Json
+from geodb.cli.options import Db, Json, option
 from geodb.cli.terminal import out
 from geodb.errors import InputError
 
+_AFTER_INSTALLING = """\
+Give the server this same geodb, using the Python that its PL/Python was built with:
+  sudo python3 -m pip install --target /opt/geodb {source}
+Add these to the server's environment (on Debian, /etc/postgresql/*/*/environment) and restart it:
+  PYTHONPATH='/opt/geodb'
+  OPENBLAS_NUM_THREADS=1
+Then, as a superuser, run geodb db upgrade --db URL, or in psql:
+  CREATE EXTENSION geodb CASCADE; CALL geodb.setup(); CALL geodb.warm_up();"""
+
 app = options.group()
+Backup = Annotated[Path, typer.Argument(metavar="FILE", help="An archive of pg_dump.")]
 
 
 @app.command()
@@ -69,8 +82,7 @@ def upgrade(db: Db = None, json: Json = False) -> None:
     from geodb.api import health
 
     with terminal.progress() as progress:
-        progress("Upgrading the database", 0, 0)
-        version = health.upgrade(db=db)
+        version = health.upgrade(db=db, progress=progress)
     if json:
         terminal.out_json({"version": version})
     else:
@@ -93,6 +105,53 @@ def check(db: Db = None, json: Json = False) -> None:
         terminal.table(["", "", ""], rows)
     if not all(finding.ok for finding in findings):
         raise typer.Exit(1)
+
+
+@app.command()
+def install(
+    pg_config: Annotated[str, option("The server's pg_config.", "PROGRAM")] = "pg_config",
+    into: Annotated[Path | None, option("Write the files here instead.", "FOLDER")] = None,
+    json: Json = False,
+) -> None:
+    """Give a PostgreSQL server on this machine the extension's files."""
+    from geodb import resources
+    from geodb.api import health
+
+    folder = health.install_extension(pg_config, into)
+    if json:
+        terminal.out_json({"folder": folder})
+        return
+    out(f"The extension's files are in {folder}.")
+    checkout = resources.PACKAGE.parent
+    source = shlex.quote(str(checkout)) if (checkout / "pyproject.toml").exists() else "GEODB_WHEEL"
+    for line in _AFTER_INSTALLING.format(source=source).splitlines():
+        out(line)
+
+
+@app.command()
+def backup(file: Backup, db: Db = None, json: Json = False) -> None:
+    """Save the whole database to a file. Others can keep working meanwhile."""
+    from geodb.api import backups
+
+    backups.backup(file, db=db)
+    if json:
+        terminal.out_json({"file": file})
+    else:
+        out(f"Saved the database to {file}.")
+
+
+@app.command()
+def restore(file: Backup, db: Db = None, json: Json = False) -> None:
+    """Make a backup the embedded database. The one that it replaces is kept under another name."""
+    from geodb.api import backups
+
+    kept = backups.restore(file, db=db)
+    if json:
+        terminal.out_json({"file": file, "kept": kept})
+        return
+    out(f"Restored {file}.")
+    if kept:
+        out(f"To remove the database that it replaced: geodb db psql -c 'DROP DATABASE {kept}'")
 
 
 def _refuse_named(db: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import plpy
 
 from geodb.errors import GeodbError
+from geodb.store import extension
 from geodb.store.session import Columns, Result, Row, Session, Task
 
 
@@ -52,6 +54,7 @@ def routine(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @functools.wraps(function)
     def wrapped(*arguments: Any) -> Result:
+        _require_same_version()
         try:
             return function(*arguments)
         except GeodbError as error:
@@ -59,3 +62,25 @@ def routine(function: Callable[..., Result]) -> Callable[..., Result]:
             raise
 
     return wrapped
+
+
+def forget_files(uid: str) -> None:
+    """Free the cache of a model that is gone. After a rollback, it is derived again."""
+    if not plan("SELECT 1 FROM geodb.model WHERE uid = $1::uuid").execute([uid]):
+        for entry in Backend.cache.glob(f"model-{uid}-*"):
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def _require_same_version() -> None:
+    installed = plan("SELECT geodb.version()").execute()[0]["version"]
+    if installed != extension.version():
+        plpy.error(
+            f"The server's Python has geodb {extension.version()}, but the database {installed}.",
+            hint="Give both the same version (geodb db install, then geodb db upgrade), "
+            "and connect again.",
+            sqlstate="55000",
+        )
+
+
+# Routines that are too quick to check on each call still check once for each connection.
+_require_same_version()

@@ -2,34 +2,41 @@
 
 import json
 
+from geodb.routines import interrupts
 from geodb.routines.backend import Backend, routine
-from geodb.store import locating, models, scoring, summaries, training
+from geodb.store import gazetteer, locating, models, scoring, summaries, training
 
 _SESSION = Backend()
 
 
 @routine
+@interrupts.allowed()
 def change(name: str, arguments: str) -> None:
     verbs = {
         "train": training.train,
         "switch": training.switch,
         "score": scoring.score_pending,
         "summarise": summaries.refresh_current,
+        "load the gazetteer": _load_gazetteer,
+        "warm up": training.rehearse,
+        "answer": lambda session: None,
     }
-    verbs[name](_SESSION, *json.loads(arguments), progress=_allow_cancel)  # type: ignore[operator]
+    verbs[name](_SESSION, *json.loads(arguments))  # type: ignore[operator]
 
 
 @routine
+@interrupts.allowed()
 def ask(name: str, model_id: int, document: str) -> str:
     verbs = {"locate": locating.locate, "explain": locating.explain}
     return json.dumps(verbs[name](models.load(_SESSION, model_id), document))
 
 
 @routine
+@interrupts.allowed()
 def score(model_id: int, photo_ids: list[int]) -> None:
     scoring.score_photos(_SESSION, models.load(_SESSION, model_id), photo_ids)
 
 
-def _allow_cancel(step: str, done: int, total: int) -> None:
-    """PostgreSQL notices a cancel or a timeout only while it runs a statement."""
-    _SESSION.query("SELECT 1")
+def _load_gazetteer(session: Backend) -> None:
+    session.query("CALL geodb._require_admin('load the gazetteer')")
+    gazetteer.ensure(session)

@@ -30,6 +30,8 @@ class Client:
             client_encoding="utf8",
             fallback_application_name="geodb",
         )
+        # Whatever the server's default, training and scoring must see what others commit.
+        self.query("SET default_transaction_isolation = 'read committed'")
         self.find_postgis()
 
     def __enter__(self) -> "Client":

@@ -1,5 +1,6 @@
 """The routines of `sql/` as one script, and as the files of a PostgreSQL extension."""
 
+import functools
 import hashlib
 import io
 from pathlib import Path
@@ -25,6 +26,7 @@ encoding = 'UTF8'
 """
 
 
+@functools.cache
 def version() -> str:
     """Changes with any routine or migration, so a client can tell that a database is behind."""
     digest = hashlib.sha256()
@@ -60,6 +62,7 @@ def write_files(folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
         path.write_text(text, encoding="utf-8")
+        path.chmod(0o644)  # Whatever the umask, the server's account must read it.
     return list(files)
 
 
@@ -88,6 +91,11 @@ def _migrate_procedure() -> str:
             else "to_regclass('geodb.alembic_version') IS NULL"
         )
         steps.append(f"IF {due} THEN EXECUTE $step${output.getvalue()}$step$; END IF;")
+    steps.append(f"""
+        IF (SELECT version_num FROM geodb.alembic_version) <> '{revision.revision}' THEN
+            PERFORM geodb._refuse('The tables are from a newer geodb than {version()}.',
+                                  'Install the newer geodb.', '55000');
+        END IF;""")
     return f"""
 CREATE OR REPLACE PROCEDURE geodb._migrate() LANGUAGE plpgsql SET search_path FROM CURRENT
 AS $migrate$ BEGIN {" ".join(steps)} END $migrate$;

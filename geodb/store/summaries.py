@@ -15,6 +15,7 @@ from geodb.store import models
 from geodb.store.models import Stored
 from geodb.store.session import Columns, Progress, Session, quiet
 
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('geodb.summaries'))"
 _MASSES = """
     SELECT max(photo_id) AS last, string_agg(mass, '') AS packed FROM (
         SELECT photo_id, mass FROM geodb.photo_mass
@@ -44,7 +45,7 @@ _SHORTEST_TERM_BYTES = 3
 def refresh(session: Session, stored: Stored) -> None:
     """Summarise the photos as a model has scored them, beside the current model's summary."""
     with session.transaction():
-        session.query("SELECT pg_advisory_xact_lock(hashtext('geodb.summaries'))")
+        session.query(_TAKE_TURN)
         for table in ("geodb.area_summary", "geodb.density_cell"):
             session.query(f"DELETE FROM {table} WHERE model_id = $1::integer", stored.id)
         own, named = _masses(session, stored)
@@ -59,6 +60,7 @@ def refresh(session: Session, stored: Stored) -> None:
 def refresh_current(session: Session, progress: Progress = quiet) -> None:
     progress("Counting photos", 0, 0)
     with session.transaction():
+        session.query(_TAKE_TURN)  # First, as in training, or the two could deadlock.
         session.query("SELECT FROM geodb.state FOR SHARE")  # The model stays current meanwhile.
         refresh(session, models.current(session))
 
@@ -99,7 +101,7 @@ def _spread(session: Session, model: Model, own: Array, named: Array) -> tuple[A
 
 
 def _readable(model: Model) -> Array:
-    """The terms worth showing. French articles do point to France, but they tell a reader nothing."""
+    """The terms worth showing. French articles point to France, but tell a reader nothing."""
     readable = np.diff(model.terms.vocabulary.bounds) >= _SHORTEST_TERM_BYTES
     rows = model.rows(terms.extract([terms.document([*STOP_WORDS, *PHOTO_WORDS])]))
     readable[rows[rows >= 0]] = False

@@ -4,24 +4,39 @@ Writers keep only the current model's estimates in step, and nobody sees another
 model scores photos without locking any, then briefly holds writers back to catch up and switch.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from geodb import methods
-from geodb.errors import InputError, NotReadyError
-from geodb.store import corpus, gazetteer, models, scoring, summaries
-from geodb.store.models import Stored
-from geodb.store.session import Progress, Session, quiet
+import numpy as np
 
-_FORGET_STALE = """
-    DELETE FROM geodb.photo_mass m WHERE model_id = $1::integer AND NOT EXISTS (
-        SELECT FROM geodb.photo p WHERE p.id = m.photo_id AND p.geom IS NULL
-           AND hashtext(geodb._document(tags, title, caption)) = m.digest)"""
-_UNSCORED = f"""
-    SELECT array_agg(id) AS ids FROM (
-        SELECT id FROM geodb.photo WHERE geom IS NULL
-        EXCEPT SELECT photo_id FROM geodb.photo_mass WHERE model_id = $1::integer) unscored
+from geodb import methods, terms
+from geodb.errors import InputError, NotReadyError
+from geodb.methods.corpus import Photos
+from geodb.store import corpus, gazetteer, locating, models, scoring, summaries
+from geodb.store.models import Stored
+from geodb.store.session import Progress, Row, Session, quiet
+
+# Whatever commits from now on has a transaction id no older than this.
+_HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
+_CHANGED = f"""
+    WITH changed AS MATERIALIZED (
+        SELECT id, geom IS NULL AS unlocated, hashtext(geodb._document(tags, title, caption)) AS digest
+        FROM geodb.photo WHERE age(xmin) <= (SELECT age($2::text::xid))
+    ), stale AS (
+        DELETE FROM geodb.photo_mass m USING changed c
+        WHERE m.photo_id = c.id AND model_id = $1::integer AND NOT (unlocated AND m.digest = c.digest)
+    )
+    SELECT array_agg(id) AS ids FROM changed WHERE unlocated
+    GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
+_FORGET_DELETED = """
+    DELETE FROM geodb.photo_mass WHERE model_id = $1::integer AND photo_id = ANY (ARRAY(
+        SELECT photo_id FROM geodb.photo_mass m WHERE model_id = $1
+        AND NOT EXISTS (SELECT FROM geodb.photo WHERE id = m.photo_id)))"""
+_FORGET_UNUSED = """
+    DELETE FROM geodb.photo_mass WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
+_UNLOCATED = f"""
+    SELECT array_agg(id) AS ids FROM geodb.photo WHERE geom IS NULL
     GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
 
 
@@ -54,9 +69,20 @@ def switch(session: Session, model_id: int, progress: Progress = quiet) -> Store
     return stored
 
 
+def rehearse(session: Session) -> None:
+    """Compile what scoring needs, by placing a photo with a model of no photos."""
+    session.query("CALL geodb._require_admin('warm the server up')")
+    gazetteer.ensure(session)
+    kinds = (object, float, float, np.int32, np.int32, np.int16, bool)
+    nothing = Photos(*(np.empty(0, kind) for kind in kinds))
+    model = methods.train(methods.DEFAULT, nothing, {}, corpus.setting(session, quiet))
+    locating.locate(Stored(0, model), terms.document(["paris"], "In New York"))
+
+
 @contextmanager
 def _alone(session: Session) -> Iterator[None]:
     """Keep other training out, and clear away what a killed one left."""
+    session.query("CALL geodb._require_admin('train or switch models')")
     isolation = session.query("SELECT current_setting('transaction_isolation') AS level")
     if isolation[0]["level"] != "read committed":
         raise NotReadyError(
@@ -68,26 +94,31 @@ def _alone(session: Session) -> Iterator[None]:
             raise NotReadyError("Another model is being trained.", "Wait for it to finish.")
         for abandoned in session.query("SELECT id FROM geodb.model WHERE NOT finished"):
             session.query("CALL geodb.drop_model($1::integer)", abandoned["id"])
+        session.query(_FORGET_UNUSED)
         yield
 
 
 def _make_current(session: Session, stored: Stored, progress: Progress) -> None:
-    _score_missing(session, stored, progress)
+    began = session.query(_HORIZON)[0]["xid"]
+    _score(session, stored, session.query(_UNLOCATED), progress)
     progress("Switching models", 0, 0)
     summaries.refresh(session, stored)
+    # Catching up once beforehand leaves little to do while writers wait.
+    lately = session.query(_HORIZON)[0]["xid"]
+    _score(session, stored, session.query(_CHANGED, stored.id, began), quiet)
+    session.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
     with session.transaction():
-        session.query("LOCK geodb.photo IN SHARE ROW EXCLUSIVE MODE")
-        session.query(_FORGET_STALE, stored.id)
-        _score_missing(session, stored, quiet)
+        session.query("SELECT geodb._hold_writers()")
+        _score(session, stored, session.query(_CHANGED, stored.id, lately), quiet)
+        session.query(_FORGET_DELETED, stored.id)
         session.query("DELETE FROM geodb.pending")
         session.query("UPDATE geodb.model SET finished = true WHERE id = $1::integer", stored.id)
         session.query("UPDATE geodb.state SET model_id = $1::integer", stored.id)
-    session.query("DELETE FROM geodb.photo_mass WHERE model_id <> $1::integer", stored.id)
-    session.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
+    session.query(_FORGET_UNUSED)
 
 
-def _score_missing(session: Session, stored: Stored, progress: Progress) -> None:
-    batches = [batch["ids"] for batch in session.query(_UNSCORED, stored.id)]
+def _score(session: Session, stored: Stored, rows: Sequence[Row], progress: Progress) -> None:
+    batches = [row["ids"] for row in rows]
     total, done = sum(map(len, batches)), 0
     for count in session.each(lambda one, ids: scoring.score_photos(one, stored, ids), batches):
         done += count

@@ -1,0 +1,48 @@
+-- Who may do what. Every routine runs with its caller's rights, so rights on tables decide it all.
+
+CREATE OR REPLACE PROCEDURE geodb._create_roles() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    IF to_regrole('geodb_reader') IS NULL THEN
+        CREATE ROLE geodb_reader;
+        CREATE ROLE geodb_writer IN ROLE geodb_reader;
+        CREATE ROLE geodb_admin IN ROLE geodb_writer;
+        IF NOT pg_has_role('geodb_admin', 'MEMBER') THEN
+            GRANT geodb_admin TO CURRENT_USER;
+        END IF;
+    END IF;
+EXCEPTION WHEN insufficient_privilege OR duplicate_object OR unique_violation THEN
+    NULL;  -- Without roles the owner works alone, and geodb db check says so.
+END $$;
+
+-- Here as well as in geodb.setup(), so that a dump's grants find their roles on a new server.
+CALL geodb._create_roles();
+
+CREATE OR REPLACE PROCEDURE geodb._grant() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    CALL geodb._create_roles();
+    -- Roles span a server. If the installer is not in them, they may be another tenant's.
+    IF (SELECT count(*) FROM pg_roles WHERE pg_has_role(oid, 'MEMBER')
+        AND rolname IN ('geodb_reader', 'geodb_writer', 'geodb_admin')) < 3 THEN
+        RETURN;
+    END IF;
+    GRANT USAGE ON SCHEMA geodb TO geodb_reader;
+    GRANT SELECT ON ALL TABLES IN SCHEMA geodb TO geodb_reader;
+    GRANT EXECUTE ON ALL ROUTINES IN SCHEMA geodb TO geodb_reader;
+
+    GRANT INSERT, UPDATE, DELETE, TRUNCATE
+    ON geodb.photo, geodb.photo_mass, geodb.pending, geodb.source, geodb.place, geodb.vernacular_region
+    TO geodb_writer;
+    -- Locking a row takes the right to update a column. This one has a single possible value.
+    GRANT UPDATE (one) ON geodb.state TO geodb_writer;
+
+    GRANT CREATE ON SCHEMA geodb TO geodb_admin;
+    GRANT ALL ON ALL TABLES IN SCHEMA geodb TO geodb_admin;
+END $$;
+
+CREATE OR REPLACE PROCEDURE geodb._require_admin(deed text) LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT has_table_privilege('geodb.model', 'INSERT') THEN
+        PERFORM geodb._refuse(format('Role %I may not %s.', current_user, deed),
+                              'Connect as the owner, or as a member of geodb_admin.', '42501');
+    END IF;
+END $$;
