@@ -40,7 +40,9 @@ def measure(train: pl.DataFrame, test: pl.DataFrame, folder: Path) -> tuple[floa
 
 def _lines(photos: pl.DataFrame) -> pl.Series:
     tags = photos["tags"].list.join(",").str.replace_all(" ", "").str.replace_all(",", " ")
-    return (tags + " " + photos["title"].fill_null("")).str.to_lowercase().str.replace_all("\n", " ")
+    return (
+        (tags + " " + photos["title"].fill_null("")).str.to_lowercase().str.replace_all("\n", " ")
+    )
 
 
 def _run(folder: Path) -> None:

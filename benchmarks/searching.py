@@ -14,12 +14,12 @@ REGIONS = {
 
 
 def measure(client: Client) -> None:
-    """Both sides return ids and refs of estimated photos."""
+    """The baseline reads only ids. geodb also returns refs and three measures."""
     _find(client, "geodb.place('Brooklyn')")
     baselines = {}
     for name, region in REGIONS.items():
         ewkb = client.query(f"SELECT encode({region}, 'hex') AS hex")[0]["hex"]
-        contains = f"SELECT count(ref) FROM geodb.estimate WHERE ST_Contains('{ewkb}', geom)"
+        contains = f"SELECT count(photo_id) FROM geodb.estimate WHERE ST_Contains('{ewkb}', geom)"
         baseline = baselines[name] = seconds(lambda sql=contains: client.query(sql), 7)  # type: ignore[misc]
         for label, repeats in (("the first time", 1), ("again", 7)):
             took, note = _find(client, region, repeats=repeats)
@@ -30,7 +30,10 @@ def measure(client: Client) -> None:
 
     each = """SELECT count(*) FROM (SELECT id FROM geodb.photo WHERE geom IS NULL LIMIT 100000) p
                WHERE geodb.belief(id, {}) > 0.9"""
-    for label, region in (("once", "(SELECT geodb.place('Queens'))"), ("per row", REGIONS["Manhattan"])):
+    for label, region in (
+        ("once", "(SELECT geodb.place('Queens'))"),
+        ("per row", REGIONS["Manhattan"]),
+    ):
         took = seconds(lambda region=region: client.query(each.format(region)))  # type: ignore[misc]
         report(f"`geodb.belief` of 100,000 photos, the place looked up {label}", took)
 

@@ -11,7 +11,9 @@ from geodb.store.client import Client
 
 _BARE = """CREATE TABLE public.bare (
     ref text PRIMARY KEY, owner text, tags text[], title text, taken timestamp)"""
-_SIZE = "SELECT pg_total_relation_size('geodb.photo_mass') / count(*) AS bytes FROM geodb.photo_mass"
+_SIZE = (
+    "SELECT pg_total_relation_size('geodb.photo_mass') / count(*) AS bytes FROM geodb.photo_mass"
+)
 
 
 def measure(client: Client, count: int) -> None:

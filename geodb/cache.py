@@ -6,7 +6,7 @@ be rebuilt from the database or from an installed package, so deleting it is alw
 
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -52,8 +52,9 @@ def fetch(folder: Path, kind: str, key: str, derive: Callable[[], Arrays]) -> Ar
 def write(entry: Path, arrays: Arrays) -> None:
     """Write an entry whole or not at all."""
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".") as scratch:
-        draft = Path(scratch) / "draft"
+    # A server may reach its own folder by a relative path alone, which tempfile would resolve.
+    draft = entry.with_name(f".{uuid.uuid4().hex}")
+    try:
         draft.mkdir()
         for name, array in arrays.items():
             with (draft / f"{name}.npy").open("wb") as file:
@@ -63,6 +64,8 @@ def write(entry: Path, arrays: Arrays) -> None:
         (draft / "index").write_text("\n".join(["arrays", *arrays]))
         shutil.rmtree(entry, ignore_errors=True)
         draft.rename(entry)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _read(entry: Path) -> Arrays:

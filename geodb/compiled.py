@@ -1,7 +1,8 @@
-"""Where Numba keeps compiled kernels.
+"""How compiled kernels are kept on disk, and loaded quickly.
 
 Numba's own cache watches only a kernel's file, so it would serve stale code after a change to a
-step or constant from another module. This one is keyed by everything that the module imports.
+step or constant from another module. This one is keyed by everything that the module imports. It
+builds on Numba's internals, which is why pyproject.toml pins its minor version.
 """
 
 import functools
@@ -12,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from geodb import resources
 
 _IMPORT = re.compile(r"^from geodb([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
-class Locator(caching.UserProvidedCacheLocator):
+class _Locator(caching.UserProvidedCacheLocator):
     def __init__(self, function: Any, source: str) -> None:
         super().__init__(function, source)
         root = os.environ.get("NUMBA_CACHE_DIR") or resources.user_cache() / "kernels"
@@ -27,6 +29,19 @@ class Locator(caching.UserProvidedCacheLocator):
     @classmethod
     def from_function(cls, function: Any, source: str) -> Any:
         return super(caching.UserProvidedCacheLocator, cls).from_function(function, source)
+
+
+class _Storage(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)  # type: ignore[assignment]
+
+
+class Cache(caching.Cache):
+    _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, which takes half a second."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)  # type: ignore[attr-defined]
 
 
 @functools.cache

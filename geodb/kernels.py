@@ -1,11 +1,14 @@
 """How array loops are compiled, and the array idioms that they all share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from geodb import compiled
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -16,14 +19,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 def kernel(function: _Function) -> _Function:
     """Compile once to disk. Kernels release the GIL, so threads use every core."""
-    config: Any = numba.config
-    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, "geodb.compiled.Locator"
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Nowhere to write, so each process compiles for itself.
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
-    finally:
-        config.CACHE_LOCATOR_CLASSES = others
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # With nowhere to write, each process compiles for itself.
+        dispatcher._cache = compiled.Cache(function)
+    return cast(_Function, dispatcher)
 
 
 def inline(function: _Function) -> _Function:

@@ -22,9 +22,8 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
                   UNION ALL SELECT p.id::text WHERE wanted LIKE '%#%')
     ), countries AS (
         SELECT t.name, r.outline, rank() OVER (ORDER BY geodb._plain(t.name) <> whole) AS rank
-        FROM geodb.territory r, parts,
-        LATERAL (SELECT * FROM geodb.toponym WHERE id = r.id AND kind = 'country' OFFSET 0) t
-        WHERE whole = ANY (string_to_array(t.terms, ' '))
+        FROM geodb.toponym t JOIN geodb.territory r USING (id), parts
+        WHERE t.kind = 'country' AND strpos(' ' || t.terms || ' ', ' ' || whole || ' ') > 0
     )
     SELECT format('%s #%s (%s, at %s)', name, id,
                   coalesce(geodb.place_name(ST_PointOnSurface(geom), 1e6), source),
@@ -60,7 +59,7 @@ BEGIN
     SELECT p.geom, count(*) OVER () INTO outline, matches
     FROM geodb.place p WHERE lower(p.name) = lower(place.name);
     IF matches = 1 THEN
-        RETURN outline;
+        RETURN ST_SetSRID(outline, 4326);  -- A copy in memory, not a pointer to be followed often.
     END IF;
     SELECT (array_agg(geom))[1], count(*), array_to_string((array_agg(label))[1:20], '; ')
     INTO outline, matches, labels FROM geodb._places_called(name);
@@ -72,7 +71,7 @@ BEGIN
             concat('Did you mean ' || geodb._places_like(name) || '? ',
                    'Countries are built in; add other places with geodb places load FILE.'));
     END IF;
-    RETURN outline;
+    RETURN ST_SetSRID(outline, 4326);
 END $$;
 COMMENT ON FUNCTION geodb.place IS
     'The polygon of a place that you loaded, or of a country. Case and accents do not matter.';

@@ -44,10 +44,12 @@ $$;
 CREATE OR REPLACE FUNCTION geodb._shares(model integer, region geometry, area_ids integer[])
 RETURNS TABLE (area_id integer, share integer)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    box geometry := ST_Envelope(region);
 BEGIN
     RETURN QUERY
     WITH near AS MATERIALIZED (
-        SELECT * FROM geodb._areas(model, area_ids) WHERE ST_Envelope(geom) && ST_Envelope(region)
+        SELECT * FROM geodb._areas(model, area_ids) WHERE geom && box
     ), judged AS MATERIALIZED (
         SELECT id, CASE
             -- Only a region that leaves nothing out holds all of the Earth.
@@ -83,7 +85,7 @@ BEGIN
     RETURN ST_Intersects(region, known)::integer * 32768 * geodb._verdict(32, true);
 END $$;
 
-CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea)
+CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot text)
 RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
 DECLARE
     region geometry := geodb._region(ewkb::geometry);
@@ -100,24 +102,31 @@ BEGIN
                                ARRAY(SELECT area_id FROM geodb._focal(stored.mass))) USING (area_id));
 END $$;
 
+-- Equal for two calls only if they see the same rows. Empty where that cannot be told.
+CREATE OR REPLACE FUNCTION geodb._snapshot()
+RETURNS text LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT CASE WHEN pg_current_xact_id_if_assigned() IS NULL AND NOT pg_is_in_recovery()
+                THEN pg_current_snapshot()::text ELSE '' END
+$$;
+
 -- These three are inlined, so a constant region is turned into bytes once for a whole query.
 CREATE OR REPLACE FUNCTION geodb.belief(photo_id bigint, region geometry)
 RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
-    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 0)
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea, geodb._snapshot()), 0)
 $$;
 COMMENT ON FUNCTION geodb.belief(bigint, geometry) IS
     'How strongly the evidence puts a photo in a region: a lower bound on the probability.';
 
 CREATE OR REPLACE FUNCTION geodb.plausibility(photo_id bigint, region geometry)
 RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
-    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 1)
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea, geodb._snapshot()), 1)
 $$;
 COMMENT ON FUNCTION geodb.plausibility(bigint, geometry) IS
     'How far the evidence allows a photo to be in a region: an upper bound on the probability.';
 
 CREATE OR REPLACE FUNCTION geodb.probability(photo_id bigint, region geometry)
 RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
-    SELECT geodb._value(geodb._sum(photo_id, region::bytea), 2)
+    SELECT geodb._value(geodb._sum(photo_id, region::bytea, geodb._snapshot()), 2)
 $$;
 COMMENT ON FUNCTION geodb.probability(bigint, geometry) IS
     'The probability that a photo is in a region, sharing uncommitted mass as photos usually fall.';

@@ -24,7 +24,7 @@ DECLARE
 BEGIN
     RETURN CASE WHEN threshold - earth >= 0.5 THEN 'belief'
                 WHEN threshold >= 0.5 THEN 'plausibility'
-                WHEN threshold - earth >= 0.0625 THEN 'probability'
+                WHEN threshold - earth >= 0.09375 THEN 'probability'
                 ELSE 'none' END;
 END $$;
 

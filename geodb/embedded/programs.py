@@ -17,7 +17,7 @@ SPECS = (
     "python 3.12.*",
     "numpy 2.*",
     "scipy >=1.13",
-    "numba >=0.62",
+    "numba 0.68.*",
     "sqlite >=3.45",  # left alone, the solver picks one too old for GDAL
 )
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
@@ -72,7 +72,13 @@ class Programs:
             if not self.installation():
                 say(f"Downloading PostgreSQL and PostGIS to {self.cache} (first use only)")
                 self._download()
+                self._compile_bytecode()
                 self._receipt.touch()
+
+    def _compile_bytecode(self) -> None:
+        """Root's server cannot write bytecode here, and every backend would compile it anew."""
+        used = "import numba.np.arraymath, scipy.optimize, scipy.spatial, concurrent.futures.thread"
+        subprocess.run([self.path("python"), "-c", used], env=self.environment(), umask=0o022)
 
     def _download(self) -> None:
         """In a process of its own, which has its own umask and event loop."""

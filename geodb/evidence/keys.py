@@ -12,9 +12,9 @@ from geodb.evidence.packing import MASS_UNITS
 from geodb.hulls import EAST, NORTH, SOUTH, UNITS_PER_DEGREE, WEST
 from geodb.kernels import Array, inline, kernel
 
-# Complete for belief >= 1/2, for any measure >= 1/2, and for probability >= 1/16 without the Earth.
+# Complete for belief >= 1/2, for any measure >= 1/2, and for probability >= 3/32 without the Earth.
 BELIEF, PLAUSIBILITY, PROBABILITY = 0, 1, 2
-_NEEDED = (MASS_UNITS // 2, MASS_UNITS // 2, MASS_UNITS // 16)
+_NEEDED = (MASS_UNITS // 2, MASS_UNITS // 2, 3 * MASS_UNITS // 32)
 # Grid g has cells of 2^(g - 5) degrees.
 _FINEST_SHIFT = 9
 _EDGES = (WEST, EAST, SOUTH, NORTH)

@@ -1,7 +1,8 @@
 """The sums of `sql/40_measures.sql` in NumPy, remembering how areas lie in recent regions."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,25 @@ from numpy.typing import NDArray
 from geodb.evidence import packing
 from geodb.routines.backend import plan
 
-_CHUNK = 20_000
+_MOST_AHEAD = 16_384
 
 # A code's state is 0 until its area is judged; after that it indexes this table.
 _SHARES = np.arange(-1, packing.WHOLE_SHARE + 1)
 _VERDICTS = np.concatenate([[0], *(packing.verdict(_SHARES, spread) for spread in (False, True))])
 
+# Rows travel in blocks of photos whose ids differ only in their low 16 bits.
+_HEAD = np.dtype([("low", ">u2"), ("bytes", ">u2")])
+_BLOCKS = """
+    SELECT photo_id >> 16 AS high, string_agg(mass, '') AS masses,
+           string_agg(int4send((photo_id & 65535)::integer << 16 | length(mass)), '') AS heads
+    FROM {} GROUP BY 1"""
+_CANDIDATES = _BLOCKS.format("geodb._candidates($1::integer, $2::bytea, $3::text)")
+_FOLLOWING = _BLOCKS.format("""(
+    SELECT photo_id, mass FROM geodb.photo_mass WHERE model_id = $1::integer AND photo_id >= $2::int8
+    ORDER BY photo_id LIMIT $3::integer) following""")
 _STORED = """
     SELECT model_id, mass FROM geodb.photo_mass
     WHERE photo_id = $1::bigint AND model_id = (SELECT model_id FROM geodb.state)"""
-_FOLLOWING = """
-    SELECT string_agg(mass, '') AS mass FROM (
-        SELECT mass FROM geodb.photo_mass WHERE photo_id >= $1::bigint AND model_id = $2::integer
-        ORDER BY photo_id LIMIT $3::integer) following"""
 _CODES = """
     SELECT 2 * (areas + 4 * (SELECT coalesce(max(id), 0) + 1 FROM geodb.toponym)) AS count
     FROM geodb.model WHERE id = $1::integer"""
@@ -33,11 +40,16 @@ _JUDGE = """
 
 @dataclass
 class _Region:
+    """`ahead` holds the sums of the photos after the last one asked, as `snapshot` saw them."""
+
     given: bytes
     repaired: bytes | None = None
     model_id: int | None = None
     states: Any = None
-    look_ahead: int = 1
+    judged: int = 1
+    snapshot: str = ""
+    ahead: dict[int, int] = field(default_factory=dict)
+    used: int = 0
 
     def ewkb(self) -> bytes:
         if self.repaired is None:
@@ -52,8 +64,22 @@ class _Region:
             self.model_id = model_id
         return self.states
 
-    def judge(self, codes: NDArray[Any]) -> None:
-        areas = np.unique(codes[self.states.take(codes) == 0] >> 1)
+    def sums(self, sql: str, model_id: int, *values: Any) -> Iterator[tuple[NDArray, NDArray]]:
+        """Photos' ids and sums, a block at a time."""
+        cursor = plan(sql).cursor([model_id, *values])
+        while blocks := cursor.fetch(1):
+            heads = np.frombuffer(blocks[0]["heads"], _HEAD)
+            focal = np.frombuffer(blocks[0]["masses"], packing.FOCAL)
+            codes = focal["code"].astype(np.intp)
+            states = self.states_under(model_id).take(codes)
+            if not states.all():
+                self._judge(np.unique(codes[states == 0] >> 1))
+                states = self.states.take(codes)
+            sizes = heads["bytes"].astype(int) // packing.FOCAL.itemsize
+            sums = np.add.reduceat(_VERDICTS.take(states) * focal["units"], sizes.cumsum() - sizes)
+            yield heads["low"].astype(int) + (blocks[0]["high"] << 16), sums
+
+    def _judge(self, areas: NDArray[Any]) -> None:
         found = plan(_JUDGE).execute([self.model_id, self.ewkb(), areas.tolist()])[0]
         shares = np.full(len(areas), -1)
         shares[np.searchsorted(areas, found["areas"] or [])] = found["shares"] or []
@@ -73,21 +99,33 @@ def _region(ewkb: bytes) -> _Region:
     return _RECENT[0]
 
 
-def sum_one(photo_id: int, ewkb: bytes) -> int | None:
-    region, rows = _region(ewkb), plan(_STORED).execute([photo_id])
+def sum_one(photo_id: int, ewkb: bytes, snapshot: str) -> int | None:
+    """A query that asks about many photos soon has them, or their areas, worked out in blocks."""
+    region = _region(ewkb)
+    same_rows = bool(snapshot) and snapshot == region.snapshot
+    if same_rows and photo_id in region.ahead:
+        region.used += 1
+        return region.ahead[photo_id]
+    rows = plan(_STORED).execute([photo_id])
     if not rows:
         known = plan("SELECT geodb._sum_without_estimate($1::bigint, $2::bytea) AS sum")
         return known.execute([photo_id, region.ewkb()])[0]["sum"]
-    row = rows[0]
-    focal = np.frombuffer(row["mass"], packing.FOCAL)
-    states = region.states_under(row["model_id"]).take(focal["code"])
-    if 0 in states.tobytes():
-        # A query that asks about many photos soon has the areas of all of them judged.
-        following = plan(_FOLLOWING).execute([photo_id, region.model_id, region.look_ahead])
-        region.look_ahead = min(2 * region.look_ahead, _CHUNK)
-        region.judge(np.frombuffer(following[0]["mass"], packing.FOCAL)["code"])
-        states = region.states.take(focal["code"])
-    return int(_VERDICTS.take(states).dot(focal["units"]))
+    model_id, focal = rows[0]["model_id"], np.frombuffer(rows[0]["mass"], packing.FOCAL)
+    states = region.states_under(model_id).take(focal["code"])
+    in_order = same_rows and (region.used or photo_id - 1 in region.ahead)
+    if not states.all():
+        count, region.judged = region.judged, min(2 * region.judged, _MOST_AHEAD)
+    elif in_order:
+        count = min(4 * region.used + 4, _MOST_AHEAD)
+    else:
+        count, ahead = 0, {photo_id: int(_VERDICTS.take(states).dot(focal["units"]))}
+    if count:
+        blocks = region.sums(_FOLLOWING, model_id, photo_id, count)
+        ahead = {
+            i: s for ids, sums in blocks for i, s in zip(ids.tolist(), sums.tolist(), strict=True)
+        }
+    region.snapshot, region.ahead, region.used = snapshot, ahead, 0
+    return ahead[photo_id]
 
 
 def sum_many(
@@ -95,20 +133,9 @@ def sum_many(
 ) -> tuple[list[int], list[int]]:
     region = _region(ewkb)
     region.repaired = ewkb
-    candidates = plan("SELECT * FROM geodb._candidates($1::integer, $2::bytea, $3::text)")
-    cursor = candidates.cursor([model_id, ewkb, key])
-    photo_ids, sums = [], []
-    while rows := cursor.fetch(_CHUNK)[:]:
-        masses = [row["mass"] for row in rows]
-        focal = np.frombuffer(b"".join(masses), packing.FOCAL)
-        codes = focal["code"].astype(np.intp)
-        states = region.states_under(model_id).take(codes)
-        if not states.all():
-            region.judge(codes)
-            states = region.states.take(codes)
-        sizes = np.fromiter(map(len, masses), int, len(masses)) // packing.FOCAL.itemsize
-        summed = np.add.reduceat(_VERDICTS.take(states) * focal["units"], np.cumsum(sizes) - sizes)
-        hits = np.flatnonzero(packing.value(summed, lane) >= threshold)
-        photo_ids += [rows[hit]["photo_id"] for hit in hits.tolist()]
-        sums += summed[hits].tolist()
-    return photo_ids, sums
+    photo_ids, kept = [], []
+    for ids, sums in region.sums(_CANDIDATES, model_id, ewkb, key):
+        hits = packing.value(sums, lane) >= threshold
+        photo_ids += ids[hits].tolist()
+        kept += sums[hits].tolist()
+    return photo_ids, kept

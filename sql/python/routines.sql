@@ -18,10 +18,10 @@ RETURNS void LANGUAGE plpython3u VOLATILE PARALLEL UNSAFE SET search_path FROM C
     return models.score(model, photo_ids)
 $$;
 
-CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea)
+CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot text)
 RETURNS bigint LANGUAGE plpython3u STABLE PARALLEL UNSAFE STRICT AS $$
     from geodb.routines import queries
-    return queries.sum_one(photo_id, ewkb)
+    return queries.sum_one(photo_id, ewkb, snapshot)
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._sums(

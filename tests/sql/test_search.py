@@ -42,7 +42,7 @@ def test_the_index_never_changes_an_answer(reading):
         assert all(b <= p <= pl <= 1 for _, b, pl, p in everything)
         for lane, measure in enumerate(MEASURES, 1):
             exact = sorted(row[lane] for row in everything)[-5]
-            for threshold in (0, 0.01, 0.0625, 0.1, 0.3, 0.5, 0.9, 1, exact):
+            for threshold in (0, 0.01, 0.09375, 0.1, 0.3, 0.5, 0.9, 1, exact):
                 expected = {row for row in everything if row[lane] >= threshold}
                 assert search(reading, region, threshold, measure) == expected
                 matched += len(expected) * (threshold >= 0.5)
