@@ -15,6 +15,7 @@ REGIONS = {
 
 def measure(client: Client) -> None:
     """The baseline reads only ids. geodb also returns refs and three measures."""
+    client.query("SET max_parallel_workers_per_gather = 0")  # Workers only slow the baseline.
     _find(client, "geodb.place('Brooklyn')")
     baselines = {}
     for name, region in REGIONS.items():

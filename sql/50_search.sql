@@ -71,7 +71,9 @@ CREATE OR REPLACE FUNCTION geodb.photos_in(
     region geometry, threshold float8 DEFAULT 0.9, measure text DEFAULT 'belief',
     include_unplaced boolean DEFAULT false
 ) RETURNS TABLE (photo_id bigint, ref text, belief float8, plausibility float8, probability float8)
-LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path FROM CURRENT SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path FROM CURRENT
+-- Either would take longer to start than the query takes.
+SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
     lane    integer := geodb._lane(measure);
     model   integer := (SELECT model_id FROM geodb.state);
