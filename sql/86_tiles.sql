@@ -62,13 +62,16 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb.photo_tile(z integer, x integer, y integer, located text DEFAULT 'all')
-RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
-    SELECT ST_AsMVT(features, 'photos', 4096, 'geom', 'id') FROM (
+RETURNS bytea LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    box geometry := geodb._tile_box(z, x, y, 1 / 64.0);
+BEGIN
+    RETURN (SELECT ST_AsMVT(features, 'photos', 4096, 'geom', 'id') FROM (
         SELECT photo_id AS id, photo_id, ref, p.located, radius_m, left(title, 200) AS title,
                left(array_to_string(tags, ', '), 200) AS tags, url,
                ST_AsMVTGeom(ST_Transform(geom, 3857), ST_TileEnvelope(z, x, y)) AS geom
-        FROM geodb._thinned(geodb._tile_box(z, x, y, 1 / 64.0), $4, 2) p) features
-$$;
+        FROM geodb._thinned(box, $4, 2) p) features);
+END $$;
 COMMENT ON FUNCTION geodb.photo_tile IS
     '{"description": "Photos, thinned evenly to 2,048 known and 2,048 estimated ones a tile."}';
 
@@ -116,19 +119,20 @@ COMMENT ON FUNCTION geodb.area_tile IS
     '{"description": "Up to 1,000 areas of one level, or else of a size that suits the zoom."}';
 
 CREATE OR REPLACE FUNCTION geodb.density_tile(z integer, x integer, y integer)
-RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
-    WITH merged AS (
-        SELECT zoom - finer AS zoom, d.x >> finer AS x, d.y >> finer AS y,
-               sum(known) AS known, sum(expected) AS expected
-        FROM geodb.density d, greatest(zoom - z - 6, 0) finer
-        WHERE geom && (SELECT geodb._tile_box($1, $2, $3, -1 / 256.0)) GROUP BY 1, 2, 3
-    )
-    SELECT ST_AsMVT(features, 'density') FROM (
-        SELECT known, expected, ST_AsMVTGeom(cell, ST_TileEnvelope($1, $2, $3)) AS geom,
+RETURNS bytea LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    box geometry := geodb._tile_box(z, x, y, 0);
+BEGIN
+    RETURN (SELECT ST_AsMVT(features, 'density') FROM (
+        SELECT known, expected, ST_AsMVTGeom(cell, ST_TileEnvelope($1, $2, $3), buffer => 0) AS geom,
                (known + expected) * 1e6 / ST_Area(cell)
                    * cosh(ST_Y(ST_Centroid(cell)) / 6378137) ^ 2 AS per_km2
-        FROM merged m, ST_TileEnvelope(zoom, m.x, m.y) cell) features
-$$;
+        FROM (SELECT zoom - finer AS zoom, d.x >> finer AS across, d.y >> finer AS down,
+                     sum(known) AS known, sum(expected) AS expected
+              FROM geodb.density d, greatest(zoom - z - 6, 0) finer
+              WHERE geom && box GROUP BY 1, 2, 3) merged,
+             ST_TileEnvelope(zoom, across, down) cell) features);
+END $$;
 COMMENT ON FUNCTION geodb.density_tile IS
     '{"description": "Known and expected photos, in at most 64 by 64 cells a tile."}';
 

@@ -53,7 +53,7 @@ def install_styles(*, db: str | None = None) -> list[str]:
 
 
 def desktop_address(*, db: str | None = None) -> dict[str, str]:
-    """How a desktop client connects, without any password. The embedded server lets it only read."""
+    """How a desktop client connects, without a password. The embedded server lets it only read."""
     with connect(db) as client:
         given = conninfo_to_dict(client.url)
         address = {key: str(given[key]) for key in _ADDRESS if key in given}

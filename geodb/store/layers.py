@@ -31,18 +31,21 @@ _OVERVIEW = """
     SELECT coalesce(ST_XMin(box), -180) AS west, coalesce(ST_YMin(box), -60) AS south,
            coalesce(ST_XMax(box), 180) AS east, coalesce(ST_YMax(box), 75) AS north,
            coalesce(total, 0)::float8 AS photos
-    FROM (SELECT ST_Extent(geom) AS box, max(total) AS total FROM cell WHERE sparser >= total / 10) busy"""
+    FROM (SELECT ST_Extent(geom) AS box, max(total) AS total FROM cell
+          WHERE sparser >= total / 10) busy"""
 # The table as QGIS itself creates it.
 _STYLE_TABLE = """
     CREATE TABLE IF NOT EXISTS public.layer_styles (
         id serial PRIMARY KEY, f_table_catalog varchar, f_table_schema varchar,
         f_table_name varchar, f_geometry_column varchar, stylename text, styleqml xml,
-        stylesld xml, useasdefault boolean, description text, owner varchar(63) DEFAULT CURRENT_USER,
-        ui xml, update_time timestamp DEFAULT CURRENT_TIMESTAMP, type varchar)"""
+        stylesld xml, useasdefault boolean, description text,
+        owner varchar(63) DEFAULT CURRENT_USER, ui xml,
+        update_time timestamp DEFAULT CURRENT_TIMESTAMP, type varchar)"""
 _OURS = "As geodb ships it. Installing again replaces this one, so save yours under another name."
 _ADD_STYLE = """
-    INSERT INTO public.layer_styles (f_table_catalog, f_table_schema, f_table_name,
-                                     f_geometry_column, stylename, styleqml, description, useasdefault)
+    INSERT INTO public.layer_styles (
+        f_table_catalog, f_table_schema, f_table_name, f_geometry_column,
+        stylename, styleqml, description, useasdefault)
     SELECT current_database(), 'geodb', $1::text, 'geom', 'geodb', $2::text::xml, $3::text,
            NOT EXISTS (SELECT FROM public.layer_styles
                        WHERE (f_table_schema, f_table_name) = ('geodb', $1) AND useasdefault)"""

@@ -50,14 +50,15 @@ _PHOTO = """
     SELECT p.ref, p.title, p.url, ARRAY(SELECT unnest(p.tags)) AS tags, l.located, l.radius_m,
            ST_Y(l.geom) AS lat, ST_X(l.geom) AS lon,
            geodb.place_name(l.geom, coalesce(l.radius_m, 0)) AS place,
-           (SELECT coalesce(json_agg(json_build_object('confidence', confidence, 'geometry', geom::json)
+           (SELECT coalesce(json_agg(json_build_object('geometry', geom::json)
                                      ORDER BY confidence), '[]')
             FROM geodb.photo_region WHERE photo_id = $1) AS regions
     FROM geodb.photo p, geodb.photo_location l WHERE p.id = $1::bigint AND l.photo_id = $1"""
 _HITS = """
     p.id, ST_Y(coalesce(p.geom, m.geom)) AS lat, ST_X(coalesce(p.geom, m.geom)) AS lon,
     p.geom IS NOT NULL AS known, hit.{} AS value, count(*) OVER () AS total,
-    left(coalesce(nullif(p.title, ''), nullif(array_to_string(p.tags, ', '), ''), p.ref), 120) AS text"""
+    left(coalesce(nullif(p.title, ''), nullif(array_to_string(p.tags, ', '), ''), p.ref),
+         120) AS text"""
 
 
 def read_only(db: str | None) -> str:
