@@ -43,7 +43,9 @@ class Network(NamedTuple):
         return values
 
     def apply(self, weights: Array, features: Array) -> Array:
-        weights = weights.astype(np.float32, copy=False)
+        # BLAS rounds each row by its place in the block. In single precision that shows, and a
+        # photo's estimate would depend on the batch that it came in.
+        weights = weights.astype(np.float64)
         out = np.empty((len(features), self.outputs), np.float32)
         for start in range(0, len(features), _BLOCK):
             block = slice(start, start + _BLOCK)
