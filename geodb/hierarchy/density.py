@@ -48,7 +48,8 @@ def count(known: Array, guessed: Array, weight: Array) -> Cells:
     many = max(_FEWEST_TO_SPLIT, (len(known) + weight.sum()) * _SHARE_TO_SPLIT)
     # One sample point of a large area says nothing about streets, however much it carries.
     sums = np.pad(np.cumsum([weight, np.minimum(weight, many / 4)], axis=1), ((0, 0), (1, 0)))
-    key = x = y = np.zeros(1, np.int64)
+    key: Array = np.zeros(1, np.int64)
+    x = y = key
     found = []
     for zoom in range(FINEST_ZOOM + 1):
         edges = np.stack([key, key + 1]) << 2 * (FINEST_ZOOM - zoom)

@@ -11,9 +11,9 @@ from geodb.formats.qgis import styles
 from geodb.formats.qgis.styles import Rule, node
 
 _MERCATOR = 3857
-# Above this many photos, points wait until the map is zoomed in to a town.
+# Points would hide the density, so they wait for a country's scale; or a town's, if there are many.
 _MANY_PHOTOS = 100_000
-_TOWN_SCALE = 100_000
+_COUNTRY_SCALE, _TOWN_SCALE = 25_000_000, 100_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ _BELOW = [
 def write(
     address: Mapping[str, str], tables: Sequence[str], box: Sequence[float], photos: float
 ) -> bytes:
-    """`address` holds libpq's settings, and `box` is the first view's west, south, east and north."""
+    """`address` holds libpq's settings, and `box` is the first view: west, south, east, north."""
     saved = [_Layer(t, t, "photo_id", "Point") for t in tables if t.startswith("saved_")]
     layers = [*saved, _ESTIMATES, _PHOTOS, *_REGIONS, *_BELOW]
     tree = [
@@ -100,8 +100,8 @@ def _layer(layer: _Layer, address: Mapping[str, str], crowded: bool) -> Element:
         geometry=layer.kind.removeprefix("Multi"),
         readOnly=1,
         labelsEnabled=1,
-        hasScaleBasedVisibilityFlag=int(crowded and layer in (_PHOTOS, _ESTIMATES, *_REGIONS)),
-        minScale=_TOWN_SCALE,
+        hasScaleBasedVisibilityFlag=int(layer in (_PHOTOS, _ESTIMATES, *_REGIONS)),
+        minScale=_TOWN_SCALE if crowded else _COUNTRY_SCALE,
         maxScale=0,
     )
 

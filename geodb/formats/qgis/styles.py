@@ -12,7 +12,6 @@ WORLD_SCALE = 591_657_528
 
 _HEAT = ["255,237,160", "254,204,92", "253,141,60", "240,59,32", "189,0,38", "103,0,52"]
 _BLUES = ["8,69,148", "33,113,181", "66,146,198", "126,184,218"]
-_DENSITIES = [0.0001, 0.01, 1, 10, 100, 1000]
 _RADII_M = [1000, 10_000, 100_000]
 _BELIEFS = [0.95, 0.75, 0.5]
 
@@ -38,7 +37,7 @@ def symbol(kind: str, *layers: Element) -> Element:
 
 def symbol_layer(kind: str, *children: Element, **options: object) -> Element:
     listed = [node("Option", name=key, type="QString", value=v) for key, v in options.items()]
-    return node("layer", node("Option", *listed, type="Map"), *children, **{"class": kind})  # type: ignore[arg-type]
+    return node("layer", node("Option", *listed, type="Map"), *children, **{"class": kind})
 
 
 def fill(colour: str, outline: str, width_mm: float = 0.2) -> Element:
@@ -116,13 +115,16 @@ def qml(layer: str) -> str:
 
 
 def _density() -> list[Rule]:
-    listed = []
-    for low, high, colour in zip(_DENSITIES, [*_DENSITIES[1:], None], _HEAT, strict=True):
-        within = f'"per_km2" >= {low:f}' + f' AND "per_km2" < {high}' * (high is not None)
+    """Counted for each square centimetre of the map, so that one legend suits every scale."""
+    per_cm2, listed = '"per_km2" * (@map_scale / 100000) ^ 2', []
+    for power, colour in enumerate(_HEAT):
+        below = f" AND {per_cm2} < {10 ** (power + 1)}" * (colour != _HEAT[-1])
         # The outline keeps a crowded cell in sight when it is smaller than a pixel.
-        outline = f"{colour},255" if low >= 1 else "0,0,0,0"
-        drawn = fill(f"{colour},{210 if low >= 1 else 130}", outline, 0.8 * (low >= 1))
-        listed.append(Rule(f"{low:g} or more a km²", within, drawn))
+        outline = f"{colour},{255 * (power >= 3)}"
+        drawn = fill(f"{colour},{110 + 25 * power}", outline, 0.5 * max(power - 2, 0))
+        listed.append(
+            Rule(f"{10**power:,} a cm² of map", f"{per_cm2} >= {10**power}{below}", drawn)
+        )
     return listed
 
 
