@@ -76,13 +76,17 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb.circle(centre geometry, radius_m float8)
-RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     point  geometry := geodb._point(centre);
     radius float8 := least(degrees(radius_m / 6371008.8), 180);
     -- The rim's lowest and highest latitudes. Past a pole, it comes back down the other side.
     south  float8 := abs(ST_Y(point) - radius + 90) - 90;
     north  float8 := 90 - abs(90 - ST_Y(point) - radius);
+    over_south boolean := ST_Y(point) - radius < -90;
+    over_north boolean := ST_Y(point) + radius > 90;
+    rim    geometry[];
 BEGIN
     IF radius_m IS NULL OR radius_m <= 0 OR radius_m = 'NaN' THEN
         PERFORM geodb._refuse(format('The radius cannot be %s.', coalesce(radius_m::text, 'NULL')),
@@ -94,20 +98,20 @@ BEGIN
                                180, least(ST_Y(point) + radius, 90), 4326);
     END IF;
     -- The haversine formula gives the half-width at each latitude: up the east, down the west.
-    RETURN geodb._region(ST_MakePolygon(ST_MakeLine(ARRAY(
-        SELECT ST_Point(ST_X(point) + CASE WHEN step % 134 < 67 THEN 2 ELSE -2 END
-                                      * asind(sqrt(least(greatest(haversine, 0), 1))), lat, 4326)
-        FROM generate_series(0, 134) step,
-        LATERAL (SELECT least(step % 134, 133 - step % 134) AS rung) r,
-        LATERAL (SELECT CASE rung WHEN 0 THEN greatest(ST_Y(point) - radius, -90)
-                                  WHEN 66 THEN least(ST_Y(point) + radius, 90)
+    -- Rungs 0 and 66 are the poles, for a circle that takes one in.
+    rim := ARRAY(
+        SELECT ST_Point(ST_X(point) + 2 * side * asind(sqrt(least(greatest(haversine, 0), 1))), lat, 4326)
+        FROM unnest('{1,-1}'::integer[]) side,
+             generate_series(1 - over_south::integer, 65 + over_north::integer) rung,
+        LATERAL (SELECT CASE rung WHEN 0 THEN -90 WHEN 66 THEN 90
                         ELSE (south + north - (north - south) * cosd((rung - 1) * 2.8125)) / 2
-                        END AS lat) l,
-        LATERAL (SELECT CASE WHEN rung IN (0, 1) THEN (ST_Y(point) - radius < -90)::integer
-                             WHEN rung IN (65, 66) THEN (ST_Y(point) + radius > 90)::integer
+                        END AS lat OFFSET 0) l,
+        LATERAL (SELECT CASE WHEN rung <= 1 THEN over_south::integer
+                             WHEN rung >= 65 THEN over_north::integer
                         ELSE (sind(radius / 2) ^ 2 - sind((lat - ST_Y(point)) / 2) ^ 2)
                              / greatest(cosd(lat) * cosd(ST_Y(point)), 1e-30) END AS haversine) h
-        ORDER BY step))));
+        ORDER BY side DESC, side * rung);
+    RETURN geodb._region(ST_MakePolygon(ST_MakeLine(rim || rim[1])));
 END $$;
 COMMENT ON FUNCTION geodb.circle IS
     'The region within so many metres of a point, on the sphere. Right at 180° and the poles.';

@@ -2,7 +2,7 @@
 
 CREATE OR REPLACE FUNCTION geodb._plain(name text)
 RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT regexp_replace(lower(normalize(name, NFD)), '[\x01-/:-@[-`{-~\u0300-\u036f]', '', 'g')
+    SELECT regexp_replace(lower(normalize(name, NFD)), '[\x01-/:-@[-`{-~\u0300-\u036f\u2000-\u206f]', '', 'g')
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._places_called(wanted text)

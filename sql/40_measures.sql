@@ -42,8 +42,8 @@ $$;
 
 -- For each area that meets the region, the 32nds of its sample that are inside.
 CREATE OR REPLACE FUNCTION geodb._shares(model integer, region geometry, area_ids integer[])
-RETURNS TABLE (area_id integer, share integer)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+RETURNS TABLE (area_id integer, share integer) LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     box geometry := ST_Envelope(region);
 BEGIN

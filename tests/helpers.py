@@ -6,13 +6,20 @@ import numpy as np
 import psycopg
 import pytest
 
-from geodb import terms
+from geodb import hulls, sphere, terms
 from geodb.methods.corpus import Photos
 from geodb.outlines import outlines
 
 
 def connect(url):
     return psycopg.connect(url, autocommit=True)
+
+
+def spare_the_disk(url):
+    """Only a power cut needs fsync, and waiting for it would take much of the tests' time."""
+    with connect(url) as db:
+        db.execute("ALTER SYSTEM SET fsync = off")
+        db.execute("SELECT pg_reload_conf()")
 
 
 def rows(db, sql, *values):
@@ -68,3 +75,17 @@ def as_photos(frame):
         np.full(len(frame), -1, np.int16),
         np.zeros(len(frame), bool),
     )
+
+
+def random_shapes(random, count):
+    """Discs of every size, many near 180° and the poles: shapes, lon, lat and radius."""
+    lon = np.where(random.random(count) < 0.3, 180, 0) + random.normal(0, 1, count) * 10.0 ** (
+        random.uniform(-3, 2, count)
+    )
+    lon = (lon + 180) % 360 - 180
+    lat = np.clip(random.normal(0, 50, count), -90, 90)
+    radius_m, each = 10 ** random.uniform(1, 6.5, count), np.arange(count)
+    shapes = hulls.around(lon, lat, each, each + 1, radius_m)
+    shapes["centre"] = sphere.to_vectors(lon, lat)
+    shapes["scatter"] = (radius_m / sphere.RADIUS_M) ** 2 / 2
+    return shapes, lon, lat, radius_m

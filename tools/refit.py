@@ -86,6 +86,8 @@ def mixture_samples(
     titled = travellers(sets["wikivoyage"], random)
     nothing = sets["flickr_world"].take(np.zeros(0, int))
     pairs = [(nothing, tagged), (nothing, titled), *((sets[name], tagged) for name in SETS[2:4])]
+    world = sets["flickr_world"]
+    pairs += [(world.take(random.integers(world.size, size=size)), tagged) for size in (1, 8, 60)]
     strange = [growing.trial(known, photos, Options(), setting, True) for known, photos in pairs]
     samples = []
     for trial in strange + trials:

@@ -61,7 +61,8 @@ def calibrate(shortfall: Array, guessed: float = 0.0) -> Array:
     """Split conformal prediction: the mass that held the truth for each promised share of photos.
 
     It aims a standard error high. `guessed` is the share of photos whose owner had to be guessed:
-    their owners' other photos may have been trained on, so the aim rises further. With too few
+    their owners' other photos may have been trained on, so the aim rises further, and no region
+    holds less than well-calibrated models usually need, the square of its confidence. With too few
     photos to tell, a region holds its nominal mass, or more if any photo needed more.
     """
     count = len(shortfall)
@@ -73,5 +74,6 @@ def calibrate(shortfall: Array, guessed: float = 0.0) -> Array:
     column = [0] * len(regions.CONFIDENCES) + [1]
     enough = np.sort(shortfall, axis=0)[np.minimum(rank, count) - 1, column]
     enough = np.minimum(np.where(rank > count, np.maximum(enough, PROMISED), enough), 2.0)
+    enough = np.maximum(enough, guessed * PROMISED**2)
     enough[:-1] = np.maximum.accumulate(enough[:-1])
     return enough

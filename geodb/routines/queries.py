@@ -46,7 +46,7 @@ class _Region:
     repaired: bytes | None = None
     model_id: int | None = None
     states: Any = None
-    judged: int = 1
+    judged: int = 0
     snapshot: str = ""
     ahead: dict[int, int] = field(default_factory=dict)
     used: int = 0
@@ -73,18 +73,19 @@ class _Region:
             codes = focal["code"].astype(np.intp)
             states = self.states_under(model_id).take(codes)
             if not states.all():
-                self._judge(np.unique(codes[states == 0] >> 1))
-                states = self.states.take(codes)
+                states = self.judge(codes)
             sizes = heads["bytes"].astype(int) // packing.FOCAL.itemsize
             sums = np.add.reduceat(_VERDICTS.take(states) * focal["units"], sizes.cumsum() - sizes)
             yield heads["low"].astype(int) + (blocks[0]["high"] << 16), sums
 
-    def _judge(self, areas: NDArray[Any]) -> None:
+    def judge(self, codes: NDArray[Any]) -> NDArray[Any]:
+        areas = np.unique(codes[self.states.take(codes) == 0] >> 1)
         found = plan(_JUDGE).execute([self.model_id, self.ewkb(), areas.tolist()])[0]
         shares = np.full(len(areas), -1)
         shares[np.searchsorted(areas, found["areas"] or [])] = found["shares"] or []
         self.states[2 * areas] = shares + 2
         self.states[2 * areas + 1] = shares + 2 + len(_SHARES)
+        return self.states.take(codes)
 
 
 _RECENT: deque[_Region] = deque(maxlen=32)
@@ -113,6 +114,8 @@ def sum_one(photo_id: int, ewkb: bytes, snapshot: str) -> int | None:
     model_id, focal = rows[0]["model_id"], np.frombuffer(rows[0]["mass"], packing.FOCAL)
     states = region.states_under(model_id).take(focal["code"])
     in_order = same_rows and (region.used or photo_id - 1 in region.ahead)
+    if not region.judged:  # Many regions are asked about one photo only.
+        region.judged, states = 4, region.judge(focal["code"])
     if not states.all():
         count, region.judged = region.judged, min(2 * region.judged, _MOST_AHEAD)
     elif in_order:

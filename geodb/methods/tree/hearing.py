@@ -12,6 +12,7 @@ from geodb.methods.tree.forks import MOST_TERMS
 from geodb.terms import CAPTION, TAG, WHOLE, Terms, hash_of
 
 CAPTION_STRENGTH = 0.4
+_OVERRULED = -2
 # The shortest city name that is looked for inside a tag, and the least that the tag has besides.
 _SHORTEST_NAME, _SHORTEST_REST = 4, 2
 
@@ -19,7 +20,7 @@ _SHORTEST_NAME, _SHORTEST_REST = 4, 2
 class Names(NamedTuple):
     """For each occurrence of a term, its row in the term table and its name in the gazetteer.
 
-    Either is -1 if the term is unknown there, or if a longer phrase that holds it speaks for it.
+    Either is negative if the term is unknown there, or if a longer phrase that holds it speaks for it.
     A `partial` name only begins or ends a tag that was written without spaces: `hallesdelyon`.
     """
 
@@ -92,7 +93,7 @@ def _overrule(
         for i in range(starts[photo], starts[photo + 1]):
             end = found[i]["start"] + found[i]["length"]
             if end <= silent_until:
-                row[i] = -1
+                row[i] = _OVERRULED
             if end <= nameless_until:
                 name[i] = -1
             whole_tag = found[i]["field"] == TAG and found[i]["edges"] == WHOLE

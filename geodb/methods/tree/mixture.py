@@ -156,8 +156,11 @@ def _describe(
         own, first, end = rows[starts[photo]], mass_starts[photo], mass_starts[photo + 1]
         words = unknown = 0
         for i in range(term_starts[photo], term_starts[photo + 1]):
-            words += found[i]["words"] == 1
-            unknown += found[i]["words"] == 1 and term_row[i] < 0
+            unit = (
+                found[i]["edges"] == WHOLE if found[i]["field"] == TAG else found[i]["words"] == 1
+            )
+            words += unit
+            unknown += unit and term_row[i] == -1
         tight = np.float32(0)
         for i in range(first, end):
             tight += mass[i] * np.float32(_CITY**2) / (np.float32(_CITY**2) + places[area[i], 3])
@@ -191,7 +194,7 @@ def _of_mention(row: Array, m: Array, term: Array) -> bool:
     row[1], row[2], row[3] = m["population"] / 1.5 - 3, m["kind"] == COUNTRY, m["kind"] != TOWN
     row[4], row[5], row[6] = m["own_name"], m["behind"], m["zipf"] / 3
     row[7], row[8] = m["strength"] / 1.5 - 2, m["everyday"]
-    row[9], row[10] = quick_log(term["length"]) * 2 - 4, term["words"] > 1
+    row[9], row[10] = quick_log(term["length"]) * 2 - 4, term["words"] > 1 and term["field"] != TAG
     row[11], row[12] = term["edges"] == WHOLE, term["field"] != TAG
     row[13] = term["field"] != TAG and term["edges"] & CLOSES > 0
     row[14], row[15] = m["state"] / 4, max(m["country"] / 5, 1.3 * m["at_home"])

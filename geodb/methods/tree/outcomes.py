@@ -13,7 +13,7 @@ from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
 from geodb.methods.tree.scoring import Reading
 from geodb.terms import OCCURRENCE, TAG, WHOLE, Terms
 
-_STRANGERS = 0.04
+_STRANGERS = 0.05
 
 
 def of(model: Model, reading: Reading, lon: Array, lat: Array) -> Outcomes:
@@ -37,7 +37,7 @@ def of(model: Model, reading: Reading, lon: Array, lat: Array) -> Outcomes:
 def with_strangers(
     model: Model, reading: Reading, photos: Photos, random: np.random.Generator
 ) -> Outcomes:
-    """Held-out photos, and a few made-up ones from cities that the collection has never visited.
+    """Held-out photos, and a few made-up ones from places that the collection has never visited.
 
     Without these, a collection from one city would teach that no name ever means anywhere else.
     """
@@ -51,17 +51,30 @@ def with_strangers(
     return Outcomes(Choices(starts, *columns), np.concatenate([a.density, b.density]))
 
 
-def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
-    """Each is tagged with a city's name, some unknown tags and some that are used everywhere."""
+def _far_places(model: Model, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Names and rows of unvisited places. Many are names that a few training photos used anyway."""
     gazetteer, derived = world(model), model.derived
-    slots = gazetteer.city_slots[gazetteer.city_slots["row"] >= 0]
-    first = gazetteer.starts[slots["row"]]
+    slots = gazetteer.slots[gazetteer.slots["row"] >= 0]
+    slots = slots[gazetteer.zipf[slots["row"]] > 0]
+    name, first = slots["row"], gazetteer.starts[slots["row"]]
     rows = gazetteer.rows[gazetteer.bearers[first]]
+    large = gazetteer.notable[name] & (
+        rows["population"] > np.where(gazetteer.own_name[first], 1e5, 2e6)
+    )
     unvisited = derived["known.around"][gazetteer.bearers[first]] == 0
-    fame = (1 + gazetteer.zipf[slots["row"]].astype(float)) ** 3
-    weight = (rows["kind"] == TOWN) * gazetteer.own_name[first] * (unvisited + 1e-9) * fame
-    city = random.choice(len(rows), count, p=weight / weight.sum())
+    row = lexicon.find(derived["slots"], slots["hash"])
+    voices = derived["known.voices"][row] * (row >= 0)
+    fame = large * (unvisited + 1e-9) * (gazetteer.zipf[name] - 2.0) ** 3
+    used = fame * (voices > 0) * (voices <= max(5, derived["known.voices"][0] / 500))
+    weight = (fame * (voices == 0) / fame.sum() + used / max(used.sum(), 1)).astype(float)
+    chosen = random.choice(len(rows), count, p=weight / weight.sum())
+    return slots["hash"][chosen], rows[chosen]
 
+
+def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
+    """Each is tagged with a place's name, some unknown tags and some that are used everywhere."""
+    gazetteer, derived = world(model), model.derived
+    names, places = _far_places(model, count, random)
     hashes, spread = (
         model.terms.vocabulary.hashes(),
         1 - np.sum(derived["known.homes"] ** 2, axis=1),
@@ -75,12 +88,11 @@ def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[T
     found["hash"] = random.choice(hashes, len(found), p=use / use.sum())
     unknown = random.random(len(found)) < random.random(count)[run_of(starts)]
     found["hash"][unknown] = random.integers(2**63, size=unknown.sum())
-    found["hash"][starts[:-1]] = slots["hash"][city]
+    found["hash"][starts[:-1]] = names
     found["length"] = random.integers(4, 11, len(found))
     found["start"] = offsets(found["length"])[:-1]
     found["words"], found["field"], found["edges"] = 1, TAG, WHOLE
-    away_m = random.normal(size=(2, count)) * random.lognormal(-0.4, 1.0, count)
-    lon, lat = sphere.displace(
-        rows["lon"][city], rows["lat"][city], *away_m * rows["radius_m"][city]
-    )
+    width = np.where(places["kind"] == TOWN, random.lognormal(-0.4, 1.0, count), 0.3)
+    away_m = random.normal(size=(2, count)) * width * places["radius_m"]
+    lon, lat = sphere.displace(places["lon"], places["lat"], *away_m)
     return Terms(starts, found, np.zeros(0, np.uint8)), lon, lat

@@ -119,10 +119,7 @@ def _respect_territories(model: Model, reading: Reading, scored: Scored) -> None
     masses.spread[moved], shapes[moved] = False, model.shapes(masses.area[moved])
     outlines = model.shapes(area)
     inside = hulls.covering(outlines, np.arange(len(area)), *sphere.to_degrees(centres[photos]))
-    astray = ~inside & (
-        np.add.reduceat(masses.mass[focal] * np.isin(focal, moved), starts[:-1]) > 0.5
-    )
-    centres[photos[astray]] = outlines["centre"][astray]
+    centres[photos[~inside]] = outlines["centre"][~inside]
 
 
 def _abstain(model: Model, reading: Reading, share: Array, is_mention: Array) -> None:
