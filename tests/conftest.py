@@ -13,7 +13,7 @@ from geodb.gazetteer import installed
 from geodb.methods.model import Setting
 from geodb.store import install, training
 from geodb.store.client import Client
-from tests.helpers import connect, copy_photos, load_boroughs
+from tests.helpers import connect, copy_photos, load_boroughs, spare_the_disk
 
 _NUMBERS = itertools.count()
 
@@ -46,6 +46,7 @@ def setting():
 def clone(home):
     """`with clone(template) as url` gives a new database, and drops it afterwards."""
     url = embedded.start(database.furnish)
+    spare_the_disk(url)
 
     @contextmanager
     def cloned(template):

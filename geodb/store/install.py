@@ -1,4 +1,4 @@
-"""Putting geodb into a database, or bringing it up to date, by whichever route the server allows."""
+"""Putting geodb into a database, or bringing it up to date, by the route that the server allows."""
 
 import re
 
@@ -81,7 +81,7 @@ def _require_postgis(client: Client) -> None:
     except psycopg.Error as error:
         raise ServerError(
             f"PostGIS cannot be enabled: {error.diag.message_primary}.",
-            "Install PostGIS on the server, and have an administrator run CREATE EXTENSION postgis.",
+            "Install PostGIS on the server, and have a superuser run CREATE EXTENSION postgis.",
         ) from error
     client.find_postgis()
 

@@ -21,11 +21,13 @@ from geodb.store.session import Progress, Row, Session, quiet
 _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
 _CHANGED = f"""
     WITH changed AS MATERIALIZED (
-        SELECT id, geom IS NULL AS unlocated, hashtext(geodb._document(tags, title, caption)) AS digest
+        SELECT id, geom IS NULL AS unlocated,
+               hashtext(geodb._document(tags, title, caption)) AS digest
         FROM geodb.photo WHERE age(xmin) <= (SELECT age($2::text::xid))
     ), stale AS (
         DELETE FROM geodb.photo_mass m USING changed c
-        WHERE m.photo_id = c.id AND model_id = $1::integer AND NOT (unlocated AND m.digest = c.digest)
+        WHERE m.photo_id = c.id AND model_id = $1::integer
+          AND NOT (unlocated AND m.digest = c.digest)
     )
     SELECT array_agg(id) AS ids FROM changed WHERE unlocated
     GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
@@ -34,7 +36,8 @@ _FORGET_DELETED = """
         SELECT photo_id FROM geodb.photo_mass m WHERE model_id = $1
         AND NOT EXISTS (SELECT FROM geodb.photo WHERE id = m.photo_id)))"""
 _FORGET_UNUSED = """
-    DELETE FROM geodb.photo_mass WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
+    DELETE FROM geodb.photo_mass
+    WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
 _UNLOCATED = f"""
     SELECT array_agg(id) AS ids FROM geodb.photo WHERE geom IS NULL
     GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""

@@ -1,0 +1,3 @@
+CREATE EXTENSION geodb CASCADE;
+CALL geodb.setup();
+CALL geodb.warm_up();
