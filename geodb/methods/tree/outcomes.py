@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from geodb import hulls, lexicon, sphere
+from geodb import hulls, sphere
 from geodb.gazetteer.toponyms import DISCS, TOWN
-from geodb.kernels import Array, offsets, run_of
+from geodb.kernels import Array, offsets
 from geodb.methods.corpus import Photos
 from geodb.methods.model import Model
-from geodb.methods.tree import scoring
-from geodb.methods.tree.derived import world
+from geodb.methods.tree import rehearsal, scoring
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
 from geodb.methods.tree.scoring import Reading
-from geodb.terms import OCCURRENCE, TAG, WHOLE, Terms
 
 _STRANGERS = 0.05
 
@@ -40,59 +38,16 @@ def with_strangers(
     """Held-out photos, and a few made-up ones from places that the collection has never visited.
 
     Without these, a collection from one city would teach that no name ever means anywhere else.
+    Terse copies of real photos keep it from learning that a photo with few tags is a stranger.
     """
-    terms, lon, lat = _strangers(model, int(photos.size * _STRANGERS) + 1, random)
-    a, b = (
-        of(model, reading, photos.lon, photos.lat),
-        of(model, scoring.read(model, terms), lon, lat),
-    )
-    starts = np.concatenate([a.choices.starts, a.choices.starts[-1] + b.choices.starts[1:]])
-    columns = map(np.concatenate, zip(a.choices[1:], b.choices[1:], strict=True))
-    return Outcomes(Choices(starts, *columns), np.concatenate([a.density, b.density]))
-
-
-def _far_places(model: Model, count: int, random: np.random.Generator) -> tuple[Array, Array]:
-    """Names and rows of unvisited places. Many are names that a few training photos used anyway."""
-    gazetteer, derived = world(model), model.derived
-    slots = gazetteer.slots[gazetteer.slots["row"] >= 0]
-    slots = slots[gazetteer.zipf[slots["row"]] > 0]
-    name, first = slots["row"], gazetteer.starts[slots["row"]]
-    rows = gazetteer.rows[gazetteer.bearers[first]]
-    large = gazetteer.notable[name] & (
-        rows["population"] > np.where(gazetteer.own_name[first], 1e5, 2e6)
-    )
-    unvisited = derived["known.around"][gazetteer.bearers[first]] == 0
-    row = lexicon.find(derived["slots"], slots["hash"])
-    voices = derived["known.voices"][row] * (row >= 0)
-    fame = large * (unvisited + 1e-9) * (gazetteer.zipf[name] - 2.0) ** 3
-    used = fame * (voices > 0) * (voices <= max(5, derived["known.voices"][0] / 500))
-    weight = (fame * (voices == 0) / fame.sum() + used / max(used.sum(), 1)).astype(float)
-    chosen = random.choice(len(rows), count, p=weight / weight.sum())
-    return slots["hash"][chosen], rows[chosen]
-
-
-def _strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
-    """Each is tagged with a place's name, some unknown tags and some that are used everywhere."""
-    gazetteer, derived = world(model), model.derived
-    names, places = _far_places(model, count, random)
-    hashes, spread = (
-        model.terms.vocabulary.hashes(),
-        1 - np.sum(derived["known.homes"] ** 2, axis=1),
-    )
-    name = lexicon.find(gazetteer.slots, hashes)
-    generic = (spread > spread[0] / 2) & ~((name >= 0) & gazetteer.notable[name])
-    use = derived["known.voices"].astype(float) * generic
-    use[0] = 1e-9
-    starts = offsets(random.integers(1, 7, count))
-    found = np.zeros(starts[-1], OCCURRENCE)
-    found["hash"] = random.choice(hashes, len(found), p=use / use.sum())
-    unknown = random.random(len(found)) < random.random(count)[run_of(starts)]
-    found["hash"][unknown] = random.integers(2**63, size=unknown.sum())
-    found["hash"][starts[:-1]] = names
-    found["length"] = random.integers(4, 11, len(found))
-    found["start"] = offsets(found["length"])[:-1]
-    found["words"], found["field"], found["edges"] = 1, TAG, WHOLE
-    width = np.where(places["kind"] == TOWN, random.lognormal(-0.4, 1.0, count), 0.3)
-    away_m = random.normal(size=(2, count)) * width * places["radius_m"]
-    lon, lat = sphere.displace(places["lon"], places["lat"], *away_m)
-    return Terms(starts, found, np.zeros(0, np.uint8)), lon, lat
+    count = int(photos.size * _STRANGERS * rehearsal.insularity(model)) + 1
+    local = random.integers(photos.size, size=3 * count)
+    made_up = [
+        rehearsal.strangers(model, count, random),
+        (rehearsal.terse(reading.terms, local, random), photos.lon[local], photos.lat[local]),
+    ]
+    parts = [of(model, reading, photos.lon, photos.lat)]
+    parts += [of(model, scoring.read(model, terms), lon, lat) for terms, lon, lat in made_up]
+    starts = offsets(np.concatenate([np.diff(part.choices.starts) for part in parts]))
+    columns = map(np.concatenate, zip(*(part.choices[1:] for part in parts), strict=True))
+    return Outcomes(Choices(starts, *columns), np.concatenate([part.density for part in parts]))
