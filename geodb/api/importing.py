@@ -12,7 +12,7 @@ import polars as pl
 from geodb.api.connection import connect, say
 from geodb.api.origins import label, origin_of, path_text
 from geodb.api.rejects import Rejected, RejectLog
-from geodb.api.training import score_pending
+from geodb.api.training import recount_layers, score_pending
 from geodb.errors import InputError
 from geodb.formats import Layout, read_photos
 from geodb.store import importing, sources
@@ -63,6 +63,8 @@ def import_photos(
         importing.analyze(client, loads)
         has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
         scored = score_pending(client, progress) if score and has_model else None
+        if score and (scored or any(one.added or one.updated for one in loads)):
+            recount_layers(client, progress)
     return Imported(loads, list(log.found.values()), log.path if log.found else None, scored)
 
 

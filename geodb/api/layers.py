@@ -6,6 +6,7 @@ from pathlib import Path
 from psycopg.conninfo import conninfo_to_dict
 
 from geodb.api.connection import connect, named_url
+from geodb.api.training import recount_layers
 from geodb.errors import InputError
 from geodb.formats.qgis import project, styles
 from geodb.store import layers
@@ -71,7 +72,6 @@ def write_project(
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already.", "Name another file, or add --overwrite.")
     with connect(db) as client:
-        if client.query(layers.MAY_REFRESH)[0]["may"]:
-            refresh(db=db, progress=progress)
+        recount_layers(client, progress)
         names, overview = [layer.name for layer in layers.listed(client)], layers.overview(client)
     path.write_bytes(project.write(desktop_address(db=db), names, *overview))

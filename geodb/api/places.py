@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from geodb import formats
-from geodb.api.connection import connect
+from geodb.api.connection import connect, say
 from geodb.api.origins import origin_of
 from geodb.errors import InputError
 from geodb.store import places
@@ -14,8 +14,11 @@ from geodb.store import places
 
 @dataclass(frozen=True)
 class Places:
+    """`left_out` says which features could not be used, and why."""
+
     source: str
     names: list[str]
+    left_out: list[str]
 
 
 def load_places(
@@ -26,12 +29,14 @@ def load_places(
     db: str | None = None,
 ) -> Places:
     """Load any vector file that GDAL reads, in place of what the file gave before."""
-    found = [
-        (name, about, shape.wkb) for name, about, shape in formats.read_places(path, name_column)
-    ]
+    left_out: list[str] = []
+    read = formats.read_places(path, name_column, left_out.append)
+    found = [(name, about, shape.wkb) for name, about, shape in read]
     with connect(db, create=True) as client:
         source = places.replace(client, origin_of(path, source), found)
-    return Places(source, [name for name, _, _ in found])
+    for sentence in left_out:
+        say(sentence)
+    return Places(source, [name for name, _, _ in found], left_out)
 
 
 def list_places(*, db: str | None = None) -> pl.DataFrame:

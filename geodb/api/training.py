@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from geodb.api.connection import connect, named_url, say
-from geodb.store import sources
+from geodb.store import layers, sources
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
 
@@ -67,10 +67,24 @@ def train(
         return _switched(client, training.train(client, method, options, progress).id, db)
 
 
-def score(*, db: str | None = None, progress: Progress = quiet) -> int:
-    """Score the pending photos, and say how many there were."""
+def score(*, recount: bool = True, db: str | None = None, progress: Progress = quiet) -> int:
+    """Score the pending photos, and say how many there were.
+
+    `recount` then brings the layers that count photos up to date, which reads every photo.
+    """
     with connect(db) as client:
-        return score_pending(client, progress)
+        scored = score_pending(client, progress)
+        if recount:
+            recount_layers(client, progress)
+        return scored
+
+
+def recount_layers(client: Client, progress: Progress) -> None:
+    """Unless there is no model, or this role may not: `density.counted_at` then shows their age."""
+    if client.query(layers.MAY_REFRESH)[0]["may"]:
+        from geodb.store import summaries
+
+        summaries.refresh_current(client, progress)
 
 
 def score_pending(client: Client, progress: Progress) -> int:

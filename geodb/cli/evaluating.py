@@ -6,9 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import geodb
-from geodb.cli import options, photos, terminal
-from geodb.cli.options import CalibrateOn, Db, Home, Ignore, Json, Preset, Settings, option
-from geodb.cli.photos import Columns, DayFirst, Encoding, TagSeparator
+from geodb.cli import options, terminal
+from geodb.cli.options import (
+    CalibrateOn,
+    Columns,
+    DayFirst,
+    Db,
+    Encoding,
+    Home,
+    Ignore,
+    Json,
+    Preset,
+    Settings,
+    TagSeparator,
+    option,
+)
 from geodb.cli.terminal import out, say
 
 if TYPE_CHECKING:
@@ -41,7 +53,7 @@ def evaluate(
     tag_separator: TagSeparator = None,
     day_first: DayFirst = None,
     encoding: Encoding = "utf-8",
-    table: photos.Table = None,
+    table: options.Table = None,
     precision: Annotated[float, option("What placeable photos must reach; 0.9.", "SHARE")] = 0.9,
     report: Annotated[Path | None, option("Write a page with plots and maps.", "FILE.html")] = None,
     cells: Annotated[
@@ -64,9 +76,7 @@ def evaluate(
             hold_out=hold_out,
             seed=seed,
             test=test,
-            layout=geodb.Layout(
-                photos._columns(columns), tag_separator, day_first, encoding, table
-            ),
+            layout=options.layout(columns, tag_separator, day_first, encoding, table),
             precision=precision,
             report=report,
             cells=cells,

@@ -1,6 +1,7 @@
 """Commands about models: train, score, and the group `models`."""
 
 import time
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from geodb.cli.options import CalibrateOn, Db, Home, Ignore, Json, Method, Prese
 from geodb.cli.terminal import counted, out, say
 
 _POLL_SECONDS = 1
+_RECOUNT_SECONDS = 300
 
 app = options.group()
 ModelId = Annotated[int, typer.Argument(metavar="ID", help="From geodb models list.")]
@@ -48,11 +50,20 @@ def score(
     tell(count)
     if follow:
         say("Waiting for more. Ctrl-C stops.")
-    while follow:
-        if count := geodb.score(db=db):
+        _follow(db, tell)
+
+
+def _follow(db: str | None, tell: Callable[[int], None]) -> None:
+    stale, counted_at = False, time.monotonic()
+    while True:
+        recount = stale and time.monotonic() - counted_at > _RECOUNT_SECONDS
+        if count := geodb.score(recount=recount, db=db):
+            stale = True
             tell(count)
         else:
             time.sleep(_POLL_SECONDS)
+        if recount:
+            stale, counted_at = False, time.monotonic()
 
 
 @app.command("list")

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from geodb.errors import InputError
+from geodb.formats import Layout
 
 _METRES = {"": 1, "m": 1, "km": 1000, "mi": 1609.344}
 
@@ -31,6 +32,17 @@ Output = Annotated[
     option("Write a .csv, .parquet, .geojson or .gpkg file.", "FILE", "--output", "-o"),
 ]
 DarwinCore = Annotated[bool, option("Use Darwin Core's column names.", None, "--darwin-core")]
+
+Columns = Annotated[
+    list[str] | None,
+    option("Say which column holds a field, as in tags=Subjects.", "FIELD=NAME", "--column"),
+]
+TagSeparator = Annotated[str | None, option("What stands between tags.", "TEXT")]
+DayFirst = Annotated[
+    bool | None, option("How to read 03/04/2020.", None, "--day-first/--month-first")
+]
+Encoding = Annotated[str, option("The text encoding, if not UTF-8.", "NAME")]
+Table = Annotated[str | None, option("The table or layer, in a file with several.", "NAME")]
 
 Method = Annotated[str | None, option("tree (the default), levels, tfidf or bayes.", "NAME")]
 Settings = Annotated[
@@ -59,6 +71,18 @@ def group() -> typer.Typer:
         pass
 
     return app
+
+
+def layout(
+    columns: list[str] | None,
+    tag_separator: str | None,
+    day_first: bool | None,
+    encoding: str,
+    table: str | None,
+) -> Layout:
+    given = pairs(columns, "tags=Subjects")
+    named = {"ref" if field == "id" else field: name for field, name in given.items()}
+    return Layout(named, tag_separator, day_first, encoding, table)
 
 
 def method_options(

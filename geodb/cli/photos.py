@@ -10,7 +10,10 @@ import geodb
 from geodb.cli import options, reports, terminal
 from geodb.cli.options import (
     CalibrateOn,
+    Columns,
+    DayFirst,
     Db,
+    Encoding,
     Home,
     Ignore,
     Json,
@@ -18,6 +21,8 @@ from geodb.cli.options import (
     Output,
     Preset,
     Settings,
+    Table,
+    TagSeparator,
     option,
 )
 from geodb.cli.terminal import counted, out, say
@@ -26,23 +31,16 @@ from geodb.errors import InputError
 if TYPE_CHECKING:
     from geodb.api.importing import Imported
 
-SOME_ROWS_REJECTED = 3
+_MANHATTAN = (
+    "SELECT * FROM geodb.photos_in(geodb.place('Manhattan'), 0.9)"
+    " JOIN geodb.estimate USING (photo_id);"
+)
 
 Files = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help="Tables, folders of photos, or - for standard input."),
 ]
 Source = Annotated[str | None, option("Name the collection; by default each file's name.", "NAME")]
-Columns = Annotated[
-    list[str] | None,
-    option("Say which column holds a field, as in tags=Subjects.", "FIELD=NAME", "--column"),
-]
-TagSeparator = Annotated[str | None, option("What stands between tags.", "TEXT")]
-DayFirst = Annotated[
-    bool | None, option("How to read 03/04/2020.", None, "--day-first/--month-first")
-]
-Encoding = Annotated[str, option("The text encoding, if not UTF-8.", "NAME")]
-Table = Annotated[str | None, option("The table or layer, in a file with several.", "NAME")]
 Rejects = Annotated[Path | None, option("Where bad rows go; by default NAME.rejects.csv.", "FILE")]
 
 
@@ -66,7 +64,7 @@ def run(
     json: Json = False,
 ) -> None:
     """Import, train on the located photos, and place the rest."""
-    layout = geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table)
+    layout = options.layout(columns, tag_separator, day_first, encoding, table)
     chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
     if output:
         _check_output(output, files)
@@ -107,18 +105,18 @@ def demo(db: Db = None, json: Json = False) -> None:
         terminal.out_json(vars(result) | {"synthetic": True})
         return
     reports.summary(result.summary)
-    if result.db:
-        say(f"To reach the sample, add --db {shlex.quote(result.db)}")
+    elsewhere = f" --db {shlex.quote(result.db)}" if result.db else ""
+    if elsewhere:
+        say(f"To reach the sample, add{elsewhere}")
     reports.suggestions(
         ("geodb locate 'central park' snow", "place some tags, and see why"),
         ("geodb find Brooklyn --belief 0.8", "search another borough"),
-        ("geodb map", "see them in a browser"),
         ("geodb db psql", "the same in SQL"),
         ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
     )
     found = result.found
     out()
-    out("SELECT * FROM geodb.photos_in(geodb.place('Manhattan'), 0.9);", fg="cyan")
+    out(_MANHATTAN, fg="cyan")
     reports.photos(found.gather_every(max(1, -(-found.height // 10))).to_dicts(), "belief")
     out()
     out(
@@ -127,7 +125,7 @@ def demo(db: Db = None, json: Json = False) -> None:
     )
     out(
         f"The generator knows the truth: {found['right'].sum():,} of them really are,"
-        f" out of {result.in_manhattan:,} there in all."
+        f" out of {result.in_manhattan:,} there in all. See them with: geodb map{elsewhere}"
     )
 
 
@@ -152,7 +150,7 @@ def import_(
         result = geodb.import_photos(
             files,
             source=source,
-            layout=geodb.Layout(_columns(columns), tag_separator, day_first, encoding, table),
+            layout=options.layout(columns, tag_separator, day_first, encoding, table),
             rejects=rejects or _rejects_path(files),
             score=score,
             db=db,
@@ -185,11 +183,6 @@ def accept(
         out(f"{ref} is now known to be at {lat}, {lon}.")
 
 
-def _columns(given: list[str] | None) -> dict[str, str]:
-    named = options.pairs(given, "tags=Subjects")
-    return {"ref" if field == "id" else field: name for field, name in named.items()}
-
-
 def _check_output(output: Path, files: list[str]) -> None:
     """Refuse now what would otherwise fail only after training."""
     from geodb.formats.results import format_of
@@ -212,4 +205,4 @@ def _rejects_path(files: list[str]) -> Path:
 def _finish(result: "Imported") -> None:
     if result.rejected:
         reports.rejected(result)
-        raise typer.Exit(SOME_ROWS_REJECTED)
+        raise typer.Exit(terminal.SOME_ROWS_REJECTED)

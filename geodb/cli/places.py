@@ -25,7 +25,10 @@ def load(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Load named polygons, in place of those that the file gave before."""
+    """Load named polygons, in place of those that the file gave before.
+
+    The exit status is 3 if some features could not be used.
+    """
     loaded = geodb.load_places(file, name_column=name_column, source=source, db=db)
     if json:
         terminal.out_json(loaded)
@@ -34,6 +37,8 @@ def load(
             len(loaded.names) > _NAMES_SHOWN
         )
         out(f"{loaded.source}: {counted(len(loaded.names), 'place')} ({names}).")
+    if loaded.left_out:
+        raise typer.Exit(terminal.SOME_ROWS_REJECTED)
 
 
 @app.command("list")

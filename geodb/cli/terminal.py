@@ -15,6 +15,8 @@ from typing import Any, NoReturn
 
 import typer
 
+SOME_ROWS_REJECTED = 3
+
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PASSWORD = re.compile(r"(postgres\w*:/+[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]+")
 _WIDEST_COLUMN = 44

@@ -86,11 +86,11 @@ def _photos(value: Any) -> list[Any]:
     if isinstance(value, list):
         return [photo for item in value for photo in _photos(item)]
     if not isinstance(value, dict):
-        return [("not a JSON object", json.dumps(value))]
+        return [_not_an_object(value)]
     if value.get("stat") == "fail":
         return [("an error from Flickr, not photos", json.dumps(value))]
     if "geometry" in value and "properties" in value:
-        return [_feature(value)]
+        return [feature_record(value)]
     if (page := flickr.page_of(value)) is not None:
         return _photos(page)
     if "id" not in value and "tags" not in value and "title" not in value:
@@ -100,7 +100,9 @@ def _photos(value: Any) -> list[Any]:
     return [flickr.flatten(value)]
 
 
-def _feature(feature: dict[str, Any]) -> dict[str, Any]:
+def feature_record(feature: Any) -> dict[str, Any] | tuple[str, str]:
+    if not isinstance(feature, dict):
+        return _not_an_object(feature)
     properties = feature.get("properties")
     record = {"id": feature["id"]} if "id" in feature else {}
     return (
@@ -108,6 +110,10 @@ def _feature(feature: dict[str, Any]) -> dict[str, Any]:
         | {"geometry": feature.get("geometry")}
         | (properties if isinstance(properties, dict) else {})
     )
+
+
+def _not_an_object(value: Any) -> tuple[str, str]:
+    return "not a JSON object", json.dumps(value)
 
 
 def exported_photos(path: Path) -> list[str]:

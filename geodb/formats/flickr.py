@@ -3,9 +3,12 @@
 import re
 from typing import Any
 
+from geodb.formats.markup import plain_text
+
 EXPORTED_PHOTO = re.compile(r"(?:^|/)photo_\d+(?:_\w+)?\.json$")
 # Only a search result or a list of photos has these, and its tags are separated by spaces.
 _API_KEYS = frozenset({"ispublic", "isfriend", "datetakengranularity", "secret"})
+_HTML_KEYS = ("title", "name", "description")
 
 
 def page_of(document: dict[str, Any]) -> list[Any] | None:
@@ -20,9 +23,11 @@ def page_of(document: dict[str, Any]) -> list[Any] | None:
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """`record` with Flickr's nested location and date at the top level, and its tags a list."""
+    """`record` with Flickr's nested location and date at the top level, and its text plain."""
     if not _API_KEYS.isdisjoint(record):
         record = _listed(record, None)
+    if "photopage" in record or not _API_KEYS.isdisjoint(record):
+        record = record | {key: _plain(record[key]) for key in _HTML_KEYS if key in record}
     if "geo" in record:
         record = _location(record["geo"]) | record
     if isinstance(record.get("location"), dict):
@@ -34,6 +39,12 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
     if "photopage" in record and (owner := re.search("/photos/([^/]+)", str(record["photopage"]))):
         record = {"owner": owner[1]} | record
     return record
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = value.get("_content", value)
+    return plain_text(value) if isinstance(value, str) else value
 
 
 def _listed(photo: Any, owner: str | None) -> Any:

@@ -78,7 +78,7 @@ def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
         yield from _text_chunks(stream, layout)
         return
     # Imported late, because Arrow and GDAL take longer to load than a small CSV file does.
-    from geodb.formats import tables
+    from geodb.formats import geojson, tables
 
     with as_file(stream, path) as file:
         if head.startswith(b"PAR1"):
@@ -91,15 +91,17 @@ def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
                     "The zip file has no photo_ID.json files of a Flickr export.", "Unzip it first."
                 )
             yield from read_records(documents.export_records([file]), layout)
-        elif _FEATURES.match(head) and _is_plain_geojson(file):
+        elif not _FEATURES.match(head):
+            yield from tables.read_vector(file, layout)
+        elif _is_plain_geojson(file):
             with open_stream(file) as text:
                 yield from _text_chunks(text, layout)
         else:
-            yield from tables.read_vector(file, layout)
+            yield from read_records(geojson.feature_records(file), layout)
 
 
 def _is_plain_geojson(file: Path) -> bool:
-    """GDAL streams and knows CRSs, but drops a malformed point where we would reject its row."""
+    """Small and in WGS84, so a JSON document like any other."""
     if file.stat().st_size > _BATCH_BYTES:
         return False
     content = file.read_bytes()

@@ -17,7 +17,7 @@ from geodb.formats.tags import ARRAY, split_tags
 Record = tuple[int, Mapping[str, Any] | tuple[str, str], float | None]
 
 # Parsed JSON takes many times the memory of its text.
-_CHUNK_RECORDS = 5_000
+CHUNK_RECORDS = 5_000
 # Where Flickr and others put the text of an object that stands for a tag, a title or an owner.
 _TEXT_KEYS = ("raw", "tag", "_content", "nsid", "id", "text", "name")
 _SEQUENCES = (list, tuple, set, np.ndarray)
@@ -26,7 +26,7 @@ _SEQUENCES = (list, tuple, set, np.ndarray)
 def read_records(records: Iterable[Record], layout: Layout) -> Iterator[Chunk]:
     records = iter(records)
     names: dict[str, Any] = {}
-    while some := list(islice(records, _CHUNK_RECORDS)):
+    while some := list(islice(records, CHUNK_RECORDS)):
         rejects: list[Reject] = [(at, *item) for at, item, _ in some if isinstance(item, tuple)]
         rows = [(at, item) for at, item, _ in some if not isinstance(item, tuple)]
         for _, row in rows:

@@ -9,6 +9,7 @@ import polars as pl
 
 from geodb.formats.batch import Chunk
 from geodb.formats.cells import as_number, as_text, blank
+from geodb.formats.markup import plain_column
 from geodb.formats.streams import TOO_LONG, Block
 from geodb.limits import MAX_LINE_LENGTH
 
@@ -60,7 +61,11 @@ def decode_yfcc(cells: pl.DataFrame) -> pl.DataFrame:
         lon, lat = cells["lon"].cast(pl.String), cells["lat"].cast(pl.String)
         nowhere = (as_number(lon) == -1) & (as_number(lat) == -1)
         cells = cells.with_columns(blank(lon, nowhere), blank(lat, nowhere))
-    texts = [_unquote(cells[name]) for name in ("title", "caption") if name in cells.columns]
+    texts = [
+        plain_column(_unquote(cells[name]))
+        for name in ("title", "caption")
+        if name in cells.columns
+    ]
     # Only a comma that was not encoded separates tags.
     tags = _unquote(as_text(cells["tags"]), comma=_TAG).str.split(_TAG)
     return cells.with_columns(*texts, tags)

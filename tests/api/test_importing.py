@@ -122,3 +122,17 @@ def test_every_real_format_imports_without_options(shared, empty_url):
     result = geodb.import_photos(sorted((shared / "formats").iterdir()), db=empty_url)
     assert all(one.added for one in result.sources)
     assert not result.rejected
+
+
+def test_importing_and_scoring_leave_the_density_current(trained_url, trained):
+    def counts():
+        return rows(trained, "SELECT sum(known), sum(expected) FROM geodb.density")[0]
+
+    known, expected = counts()
+    located = pl.DataFrame({"tags": ["a,b"], "lat": [48.85], "lon": [2.35]})
+    geodb.import_photos(located, source="located", db=trained_url)
+    assert counts() == (known + 1, pytest.approx(expected, abs=0.1))
+    unlocated = pl.DataFrame({"id": range(20), "tags": "tokyo,japan"})
+    geodb.import_photos(unlocated, source="unlocated", score=False, db=trained_url)
+    geodb.score(db=trained_url)
+    assert 15 < counts()[1] - expected < 20.1

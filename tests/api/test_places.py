@@ -33,3 +33,9 @@ def test_a_file_replaces_its_own_places_only(empty_url, tmp_path):
     assert geodb.list_places(db=empty_url)["name"].to_list() == ["East", "North", "South"]
     with pytest.raises(InputError, match="No place has the source"):
         geodb.remove_places("wards-2", db=empty_url)
+
+
+def test_features_that_are_left_out_are_in_the_result(empty_url, tmp_path):
+    loaded = geodb.load_places(write(tmp_path / "a.geojson", **{"A": 1, "": 2}), db=empty_url)
+    assert loaded.names == ["A"]
+    assert loaded.left_out == ["Left out feature 2 of a.geojson: no name in the column 'name'."]

@@ -28,7 +28,10 @@ def test_the_demo_repeats_and_makes_way_for_real_photos(cli, empty_url, empty, m
     assert "generated" in first.err
     right = [photo["right"] for photo in first.json["found"]]
     assert sum(right) >= 0.9 * len(right) > 0
-    assert f"0.9 or more: {len(right):,} photos" in again.out
+    assert f"0.9 or more: {len(right):,} photos" in again.out.splitlines()[-2]
+    assert again.out.endswith("geodb map\n")
+    query = next(line for line in again.out.splitlines() if line.startswith("SELECT"))
+    assert len(rows(empty, query)) == len(right)
     assert len(cli("find", "Manhattan", "--estimated", "--json").json) == len(right)
 
     Path("mine.csv").write_text(PHOTOS)

@@ -34,6 +34,22 @@ def test_another_crs_is_converted(tmp_path, name):
     assert (found, shape.bounds) == ("A", pytest.approx((0, 0, 1, 1), abs=1e-6))
 
 
+def test_what_is_left_out_is_told(save, caplog):
+    box, flat = shapely.box(0, 0, 1, 1), shapely.Polygon([(0, 0), (1, 1), (2, 2)])
+    shapes = [box, box, shapely.Point(1, 1), flat, shapely.Point(7, 7)]
+    text = collection(*zip([{"name": name} for name in "A CDE"], shapes, strict=True))
+    path = save(text.replace('"Point", "coordinates": [7.0', '"Polygon", "coordinates": ["x"'), "a")
+    assert [name for name, _, _ in read_places(path)] == ["A"]
+    told = [
+        "Left out feature 3 of a: points and lines have no inside.",
+        "Left out feature 4 of a: the polygon has no area.",
+        "Left out feature 5 of a: the geometry is missing or malformed.",
+        "Left out feature 2 of a: no name in the column 'name'.",
+    ]
+    assert caplog.messages == told
+    assert read_region(path).equals(box) and caplog.messages[4:] == told[:3]
+
+
 def test_a_polygon_past_the_antimeridian_is_wrapped(save):
     region = read_region(save(collection(({}, shapely.box(170, 0, 190, 1))), "a.geojson"))
     assert region.equals(shapely.box(170, 0, 180, 1) | shapely.box(-180, 0, -170, 1))

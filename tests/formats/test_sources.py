@@ -162,8 +162,15 @@ def test_real_samples(shared, name, photos, located, tags):
     assert (counts, rejects) == ((photos, located, tags), [])
 
 
-def test_a_malformed_point_in_geojson_is_rejected(save):
-    photos, rejects = read(save(COLLECTION.replace("[0.0, 51.48]", '["a", "b"]'), "a.geojson"))
+@pytest.mark.parametrize("point", ['["a", "b"]', "[7]", "[1, null]", '"here"'])
+@pytest.mark.parametrize("kind", ["small", "large", "projected"])
+def test_a_malformed_point_in_geojson_is_rejected(save, monkeypatch, kind, point):
+    text = "\ufeff" + COLLECTION.replace("[0.0, 51.48]", point)
+    if kind == "large":
+        monkeypatch.setattr("geodb.formats.photos._BATCH_BYTES", 10)
+    if kind == "projected":
+        text = text[:-1] + ', "crs": {"type": "name", "properties": {"name": "EPSG:3857"}}}'
+    photos, rejects = read(save(text, "a.geojson"))
     assert (photos["ref"].to_list(), rejects) == (["2"], [(1, "the location is not a point")])
 
 
