@@ -58,6 +58,7 @@ def main() -> None:
     parser.add_argument("--method", nargs="+", action="extend", help="such as levels:preset=paper")
     parser.add_argument("--set", nargs="+", action="extend", choices=NAMES, help="default: all")
     parser.add_argument("--load-boroughs", action="store_true", help="as places, before training")
+    parser.add_argument("--in-memory", action="store_true", help="quicker: skip the database")
     given = parser.parse_args()
     entrants = [runs.entrant(text) for text in given.method or [methods.DEFAULT]]
     with scratch.server() as url:
@@ -67,6 +68,13 @@ def main() -> None:
             for entrant in entrants:
                 print(f"{name}: {entrant.label}", file=sys.stderr)
                 try:
+                    if given.in_memory:
+                        sides = frames.located(train), frames.located(test)
+                        choice = entrant.method, entrant.options
+                        cards[entrant.label] = runs.scorecard(
+                            *sides, *choice, places.get("boroughs")
+                        )
+                        continue
                     with scratch.fresh(url) as client:
                         if given.load_boroughs and "boroughs" in places:
                             _load(client, places["boroughs"])

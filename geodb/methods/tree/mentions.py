@@ -48,6 +48,7 @@ _FIRST_BEARERS = 3
 _MOST_BEARERS = 40
 _MOST_MENTIONS = 120
 _VOUCHING_STRENGTH = 2.5
+_EVERYDAY_DOUBT = 2.0
 _SHORTLIST = 6
 _NEIGHBOURHOOD = 30_000 / RADIUS_M
 
@@ -100,7 +101,7 @@ def _find(
                     continue
                 first, end = name_starts[name[i]], name_starts[name[i] + 1]
                 end = min(end, first + (_MOST_BEARERS if obscure else _FIRST_BEARERS))
-                doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + 2 * everyday[name[i]]
+                doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + _EVERYDAY_DOUBT * everyday[name[i]]
                 doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0) + 1.5 * partial[i]
                 best = _prominence(rows[bearers[first]], own_name[first])
                 for b in range(first + obscure * _FIRST_BEARERS, end):
@@ -183,6 +184,13 @@ def _hear_from(m: Array, other: Array) -> None:
 
 
 @inline
+def _confirm(m: Array) -> None:
+    """Beside its own state or country, an everyday word that names a city is that city's name."""
+    if m["everyday"] and m["own_name"] and m["population"] > 5 and m["state"] + m["country"] > 0:
+        m["everyday"], m["strength"] = False, m["strength"] + _EVERYDAY_DOUBT
+
+
+@inline
 def _promise(m: Array) -> float:
     """A rule of thumb for how likely a mention is, which the mixture's network corrects."""
     support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * m["at_home"]
@@ -203,6 +211,7 @@ def _shortlist(mentions: Array, photos: int) -> tuple[Array, Array]:
                 if mentions[i]["occurrence"] != mentions[j]["occurrence"]:
                     _hear_from(mentions[i], mentions[j])
         for i in range(first, end):
+            _confirm(mentions[i])
             mentions[i]["promise"] = _promise(mentions[i])
             key[i - first] = -mentions[i]["promise"]
         sort_small(order, key, end - first)
