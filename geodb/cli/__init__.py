@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geodb.cli import layers, uses, db, evaluating, models, photos, places, search, terminal
+from geodb.cli import db, evaluating, layers, models, photos, places, search, terminal, uses
 from geodb.cli.options import Db, Json, group
 from geodb.errors import GeodbError
 from geodb.resources import VERSION

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from geodb.store.results import Selection
 
 _SCREENFUL = 20
+_POLYGON_FILES = (".fgb", ".geojson", ".gml", ".gpkg", ".json", ".kml", ".shp", ".zip")
 
 Source = Annotated[str | None, option("Only this source's photos.", "NAME")]
 Estimated = Annotated[bool, option("Leave out photos with a known location.", None, "--estimated")]
@@ -172,7 +173,7 @@ def region(place: str, near: str | None, radius: str | None, verb: str) -> "Regi
         raise InputError("Give either a place, or --near with --radius.", hint)
     # A folder of photos called Italy must not hide the country.
     is_file = ("." in place or "/" in place) and os.access(place, os.F_OK)
-    return Path(place) if is_file else place
+    return Path(place) if is_file or place.lower().endswith(_POLYGON_FILES) else place
 
 
 def _write(chosen: "Selection", path: Path, darwin_core: bool, db: str | None, json: bool) -> None:

@@ -1,5 +1,6 @@
 """A model's other uses: viewport, heatmap, tags, and places derive."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -78,8 +79,15 @@ def derive(
     json: Json = False,
 ) -> None:
     """Save the region where people use a name, as a place."""
-    outline = geodb.derive_place(name, tag and ",".join(tag), confidence, db=db)
+    used = ",".join(tag or [name])
+    outline = geodb.derive_place(name, tag and used, confidence, db=db)
     if json:
         terminal.out_json({"name": name, "geometry": outline})
-    else:
-        out(f"Saved {name} as a place. Its grades are in the layer geodb.vernacular_region.")
+        return
+    # Many places share a name, so the user must see which one this became.
+    found = geodb.locate(used, db=db)
+    where = found.place or "far from any town"
+    out(f"Saved {name} as a place around {found.lat:.3f}, {found.lon:.3f}: {where}.")
+    out("Its grades are in the layer geodb.vernacular_region.")
+    if not tag:
+        say(f"If you meant another, add --tag {shlex.quote(name)} --tag TOWN.")

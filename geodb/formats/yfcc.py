@@ -61,11 +61,7 @@ def decode_yfcc(cells: pl.DataFrame) -> pl.DataFrame:
         lon, lat = cells["lon"].cast(pl.String), cells["lat"].cast(pl.String)
         nowhere = (as_number(lon) == -1) & (as_number(lat) == -1)
         cells = cells.with_columns(blank(lon, nowhere), blank(lat, nowhere))
-    texts = [
-        plain_column(_unquote(cells[name]))
-        for name in ("title", "caption")
-        if name in cells.columns
-    ]
+    texts = [plain_column(_unquote(cells[name])) for name in ("title", "caption") if name in cells]
     # Only a comma that was not encoded separates tags.
     tags = _unquote(as_text(cells["tags"]), comma=_TAG).str.split(_TAG)
     return cells.with_columns(*texts, tags)

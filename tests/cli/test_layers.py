@@ -17,7 +17,8 @@ def test_the_other_uses(cli):
     assert cli("heatmap", "tokyo").json["features"][0]["properties"] == {"possibility": 1}
     assert "brooklyn" in cli("tags", "Brooklyn").out
     assert "centralpark" in cli("tags", "--near", "40.781,-73.967").out
-    assert cli("places", "derive", "park", "--tag", "central park").status == 0
+    assert "around 40.7" in cli("places", "derive", "park", "--tag", "central park").out
+    assert "Cannot read wards.gpkg" in cli("tags", "wards.gpkg").err
     assert cli("find", "park", "--json").json
 
 
