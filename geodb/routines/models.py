@@ -2,9 +2,9 @@
 
 import json
 
-from geodb.routines import interrupts
+from geodb.routines import installing, interrupts
 from geodb.routines.backend import Backend, routine
-from geodb.store import gazetteer, locating, models, scoring, summaries, training
+from geodb.store import locating, models, scoring, summaries, training
 
 _SESSION = Backend()
 
@@ -17,10 +17,12 @@ def change(name: str, arguments: str) -> None:
         "switch": training.switch,
         "score": scoring.score_pending,
         "summarise": summaries.refresh_current,
-        "load the gazetteer": _load_gazetteer,
+        "load the gazetteer": installing.load_gazetteer,
         "warm up": training.rehearse,
         "answer": lambda session: None,
     }
+    if name in ("train", "warm up"):
+        installing.load_gazetteer(_SESSION)
     verbs[name](_SESSION, *json.loads(arguments))  # type: ignore[operator]
 
 
@@ -35,8 +37,3 @@ def ask(name: str, model_id: int, document: str) -> str:
 @interrupts.allowed()
 def score(model_id: int, photo_ids: list[int]) -> None:
     scoring.score_photos(_SESSION, models.load(_SESSION, model_id), photo_ids)
-
-
-def _load_gazetteer(session: Backend) -> None:
-    session.query("CALL geodb._require_admin('load the gazetteer')")
-    gazetteer.ensure(session)

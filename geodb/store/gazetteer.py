@@ -3,7 +3,6 @@
 import numpy as np
 
 from geodb import cache, geometry, hulls
-from geodb.errors import UnsupportedError
 from geodb.gazetteer import installed, toponyms
 from geodb.gazetteer.toponyms import KINDS, TOPONYM, Gazetteer, Toponyms
 from geodb.hierarchy.areas import SAMPLE_SIZE
@@ -17,13 +16,7 @@ _HOLDERS = ("country_id", "region_id", "state_id")
 def ensure(session: Session) -> None:
     if _digest(session):
         return
-    try:
-        found, outlines, digest = installed.toponyms(session.cache)
-    except ImportError as error:
-        raise UnsupportedError(
-            f"The database has no gazetteer, and this Python lacks {error.name} to compile it.",
-            "Run geodb db upgrade, which loads it from the client.",
-        ) from error
+    found, outlines, digest = installed.toponyms(session.cache)
     with session.transaction():
         claim = "UPDATE geodb.state SET gazetteer = $1::text WHERE gazetteer IS NULL RETURNING one"
         if session.query(claim, digest):

@@ -19,21 +19,23 @@ from geodb.store.session import Progress, Row, Session, quiet
 
 # Whatever commits from now on has a transaction id no older than this.
 _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
+# Statistics know nothing of a new model, so ctid and OFFSET 0 leave the planner no slow choice.
 _CHANGED = f"""
     WITH changed AS MATERIALIZED (
         SELECT id, geom IS NULL AS unlocated,
                hashtext(geodb._document(tags, title, caption)) AS digest
         FROM geodb.photo WHERE age(xmin) <= (SELECT age($2::text::xid))
     ), stale AS (
-        DELETE FROM geodb.photo_mass m USING changed c
-        WHERE m.photo_id = c.id AND model_id = $1::integer
-          AND NOT (unlocated AND m.digest = c.digest)
+        DELETE FROM geodb.photo_mass WHERE ctid = ANY (ARRAY(
+            SELECT m.ctid FROM changed c, LATERAL (
+                SELECT ctid, model_id, digest FROM geodb.photo_mass WHERE photo_id = c.id OFFSET 0
+            ) m WHERE model_id = $1::integer AND NOT (unlocated AND m.digest = c.digest)))
     )
     SELECT array_agg(id) AS ids FROM changed WHERE unlocated
     GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
 _FORGET_DELETED = """
-    DELETE FROM geodb.photo_mass WHERE model_id = $1::integer AND photo_id = ANY (ARRAY(
-        SELECT photo_id FROM geodb.photo_mass m WHERE model_id = $1
+    DELETE FROM geodb.photo_mass WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM geodb.photo_mass m WHERE model_id = $1::integer
         AND NOT EXISTS (SELECT FROM geodb.photo WHERE id = m.photo_id)))"""
 _FORGET_UNUSED = """
     DELETE FROM geodb.photo_mass
@@ -105,11 +107,11 @@ def _make_current(session: Session, stored: Stored, progress: Progress) -> None:
     began = session.query(_HORIZON)[0]["xid"]
     _score(session, stored, session.query(_UNLOCATED), progress)
     progress("Switching models", 0, 0)
+    session.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
     summaries.refresh(session, stored)
     # Catching up once beforehand leaves little to do while writers wait.
     lately = session.query(_HORIZON)[0]["xid"]
     _score(session, stored, session.query(_CHANGED, stored.id, began), quiet)
-    session.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
     with session.transaction():
         session.query("SELECT geodb._hold_writers()")
         _score(session, stored, session.query(_CHANGED, stored.id, lately), quiet)
