@@ -89,7 +89,7 @@ BEGIN
     FOR start IN 1..cardinality(changed) BY 10000 LOOP
         IF TG_OP <> 'INSERT' THEN
             DELETE FROM geodb.photo_mass
-            WHERE model_id = model AND photo_id = ANY (changed[start:start + 9999]);
+            WHERE model_id = (SELECT model) AND photo_id = ANY (changed[start:start + 9999]);
         END IF;
         IF TG_OP = 'DELETE' THEN
             CONTINUE;

@@ -16,13 +16,14 @@ from geodb.store.session import Progress, Session, quiet
 
 CHUNK = 5_000
 
+# Shown a new model's id, the planner would expect no rows of it, and scan them all for each photo.
 _UNSCORED = """
     SELECT array_agg(id) AS ids, array_agg(document) AS documents,
            array_agg(hashtext(document)) AS digests
     FROM (SELECT id, geodb._document(tags, title, caption) AS document FROM geodb.photo p
           WHERE id = ANY ($1::bigint[]) AND geom IS NULL
             AND (SELECT 1 FROM geodb.photo_mass
-                 WHERE photo_id = p.id AND model_id = $2::integer) IS NULL
+                 WHERE photo_id = p.id AND model_id = (SELECT $2::integer)) IS NULL
           OFFSET 0) unscored"""
 
 # A scorer never waits for a photo, so it cannot deadlock with a writer. It comes back later.

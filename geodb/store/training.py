@@ -19,7 +19,7 @@ from geodb.store.session import Progress, Row, Session, quiet
 
 # Whatever commits from now on has a transaction id no older than this.
 _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
-# Statistics know nothing of a new model, so ctid and OFFSET 0 leave the planner no slow choice.
+# Statistics know nothing of a new model, so the subqueries leave the planner no slow choice.
 _CHANGED = f"""
     WITH changed AS MATERIALIZED (
         SELECT id, geom IS NULL AS unlocated,
@@ -28,8 +28,9 @@ _CHANGED = f"""
     ), stale AS (
         DELETE FROM geodb.photo_mass WHERE ctid = ANY (ARRAY(
             SELECT m.ctid FROM changed c, LATERAL (
-                SELECT ctid, model_id, digest FROM geodb.photo_mass WHERE photo_id = c.id OFFSET 0
-            ) m WHERE model_id = $1::integer AND NOT (unlocated AND m.digest = c.digest)))
+                SELECT ctid, digest FROM geodb.photo_mass
+                WHERE photo_id = c.id AND model_id = (SELECT $1::integer) OFFSET 0
+            ) m WHERE NOT (unlocated AND m.digest = c.digest)))
     )
     SELECT array_agg(id) AS ids FROM changed WHERE unlocated
     GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""

@@ -100,6 +100,16 @@ def test_a_switch_waits_for_an_open_write_and_lets_others_pass(trained_url, trai
     assert_scored_afresh(trained_url)
 
 
+def test_scoring_again_reads_each_estimate_a_few_times_at_most(trained_url, monkeypatch):
+    monkeypatch.setattr(scoring, "CHUNK", 100)
+    read = """SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid)) AS rows
+              FROM pg_index WHERE indrelid = 'geodb.photo_mass'::regclass"""
+    with Client(trained_url) as client, client.transaction():
+        client.query("SET LOCAL enable_seqscan = off")  # As for a large table.
+        training.train(client)
+        assert 0 < client.query(read)[0]["rows"] < 20 * 1500
+
+
 @pytest.mark.parametrize("meanwhile", [scoring.score_pending, training.train])
 def test_an_old_snapshot_cannot_leave_a_stale_estimate(trained_url, trained, meanwhile):
     trained.execute("SET geodb.scoring = later")
