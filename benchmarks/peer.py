@@ -28,7 +28,9 @@ def measure(train: pl.DataFrame, test: pl.DataFrame, folder: Path) -> tuple[floa
     vectors = sphere.to_vectors(train["lon"], train["lat"])
     some = np.unique(vectors[:: max(len(vectors) // 30_000, 1)], axis=0)
     centres = kmeans2(some, CELLS, iter=4, minit="points", seed=0, missing="warn")[0]
-    labels = "__label__" + pl.Series(KDTree(centres).query(vectors)[1]).cast(pl.String) + " "
+    labels = (
+        "__label__" + pl.Series(np.ravel(KDTree(centres).query(vectors)[1])).cast(pl.String) + " "
+    )
     (folder / "train.txt").write_text("\n".join(labels + _lines(train)) + "\n", encoding="utf-8")
     (folder / "test.txt").write_text("\n".join(_lines(test)), encoding="utf-8")
     printed = subprocess.check_output(

@@ -84,7 +84,7 @@ def _forget_old(folder: Path, kind: str) -> None:
 
 def flatten(prefix: str, value: tuple | dict) -> Arrays:
     """The arrays of nested named tuples and dicts, under dotted names."""
-    flat = {}
+    flat: Arrays = {}
     fields = value if isinstance(value, dict) else value._asdict()  # type: ignore[attr-defined]
     for name, field in fields.items():
         key = f"{prefix}.{name}"

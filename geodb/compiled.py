@@ -36,12 +36,12 @@ class _Storage(caching.CompileResultCacheImpl):
 
 
 class Cache(caching.Cache):
-    _impl_class = _Storage
+    _impl_class: Any = _Storage
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import its whole compiler, which takes half a second."""
         rtsys.initialize(context)
-        return self._load_overload(signature, context)  # type: ignore[attr-defined]
+        return self._load_overload(signature, context)
 
 
 @functools.cache

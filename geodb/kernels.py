@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from geodb import compiled
 
 Array = NDArray[Any]
+# Inside kernels: a number of whichever width Numba infers, and one row of a structured array.
+Number = Any
+Record = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise. Infinities and NaN keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
 def kernel(function: _Function) -> _Function:
@@ -66,7 +69,7 @@ def sort_small(order: Array, key: Array, count: int) -> None:
 
 
 @inline
-def quick_log(value: float) -> float:
+def quick_log(value: Number) -> Number:
     """The logarithm of a positive number to 0.0002, from its bits. Loops over it vectorise."""
     bits: Any = np.float32(value).view(np.int32)
     fraction = np.float32(bits & 0x7FFFFF) * np.float32(2.0**-23)
@@ -76,7 +79,7 @@ def quick_log(value: float) -> float:
 
 
 @inline
-def quick_exp(value: float) -> float:
+def quick_exp(value: Number) -> Number:
     """The exponential to 0.02%, for values up to 80."""
     power = max(np.float32(value), np.float32(-80)) * np.float32(1.44269504) + np.float32(127)
     whole = np.int32(power)

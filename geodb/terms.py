@@ -144,7 +144,7 @@ def squeeze(name: str) -> str:
     return fold(name).encode().translate(None, _NOT_LETTERS).decode()
 
 
-def extract(documents: Sequence[str]) -> Terms:
+def extract(documents: Iterable[str]) -> Terms:
     """
     >>> terms = extract([document(["Central Park"], "Café")])
     >>> terms.spell(np.arange(4)).strings()

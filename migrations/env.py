@@ -1,4 +1,4 @@
-"""Alembic's entry point. `geodb.store.install` passes the connection; without one, SQL is printed."""
+"""Alembic's entry point. Without a connection it prints SQL, which `geodb.setup()` runs."""
 
 from alembic import context
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from geodb.evidence.packing import MASS_UNITS
 from geodb.hulls import EAST, NORTH, SOUTH, UNITS_PER_DEGREE, WEST
-from geodb.kernels import Array, inline, kernel
+from geodb.kernels import Array, Number, inline, kernel
 
 # Complete for belief >= 1/2, for any measure >= 1/2, and for probability >= 3/32 without the Earth.
 BELIEF, PLAUSIBILITY, PROBABILITY = 0, 1, 2
@@ -47,7 +47,7 @@ def of(starts: Array, packed: Array, shapes: Array) -> Array:
 
 
 @inline
-def _farthest(reach: Array, units: Array, size: int, needed: int) -> int:
+def _farthest(reach: Array, units: Array, size: int, needed: int) -> Number:
     """How far areas with `needed` units reach, rounded up to the finest grid, by bisection."""
     low, high = np.int32(2**20), np.int32(-(2**20))
     for i in range(size):

@@ -4,7 +4,7 @@ import numpy as np
 
 from geodb import sphere
 from geodb.evidence.masses import Masses
-from geodb.kernels import Array, inline, kernel, quick_log, sort_small
+from geodb.kernels import Array, Number, Record, inline, kernel, quick_log, sort_small
 
 RADIUS_CONFIDENCE = 0.9
 
@@ -32,7 +32,7 @@ def mass_before_truth(masses: Masses, shapes: Array, points: Array, truth: Array
 
 
 @inline
-def _square(shape: Array, x: float, y: float, z: float) -> float:
+def _square(shape: Record, x: float, y: float, z: float) -> float:
     centre = shape["centre"]
     return (centre[0] - x) ** 2 + (centre[1] - y) ** 2 + (centre[2] - z) ** 2
 
@@ -51,7 +51,7 @@ def _best(starts: Array, mass: Array, shapes: Array) -> Array:
         least, x, y, z = np.inf, 0.0, 0.0, 0.0
         for candidate in order[: min(end - first, _CANDIDATES)]:
             centre = shapes[first + candidate]["centre"]
-            loss = np.float32(0)
+            loss: Number = np.float32(0)
             for i in range(first, end):
                 square = _square(shapes[i], centre[0], centre[1], centre[2])
                 loss += mass[i] * quick_log(square + shapes[i]["scatter"] + _TOLERANCE)

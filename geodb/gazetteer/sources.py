@@ -82,7 +82,8 @@ def compile_toponyms() -> tuple[Toponyms, list[bytes]]:
 
 
 def _territories() -> tuple[list[_Territory], dict[str, int]]:
-    territories, country_of = [], {}
+    territories: list[_Territory] = []
+    country_of: dict[str, int] = {}
     country_names, state_names = _translations("iso3166-1"), _translations("iso3166-2")
     for about, outline in sorted(outlines("countries"), key=lambda pair: -pair[1].area):
         names = [about["name"], about["name_long"]]

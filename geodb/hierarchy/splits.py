@@ -23,8 +23,8 @@ def split(vectors: Array, weight: Array, least_weight: float, seed: int) -> tupl
     """The order of the photos that makes every area a run, and those areas."""
     points = np.column_stack([vectors * RADIUS_M, weight, np.arange(len(weight))])
     parent, begin, end, margin, blur = _split(points, least_weight, seed).T
-    integers = (column.astype(np.int32) for column in (parent, begin, end))
-    return points[:, 4].astype(np.int64), Nesting(*integers, margin.copy(), blur.copy())
+    parent, begin, end = (column.astype(np.int32) for column in (parent, begin, end))
+    return points[:, 4].astype(np.int64), Nesting(parent, begin, end, margin.copy(), blur.copy())
 
 
 @kernel

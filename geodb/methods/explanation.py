@@ -36,7 +36,7 @@ def explain(model: Model, document: str) -> tuple[list[Part], Scored]:
     same = found["hash"] == found["hash"][used, None]
     masks = np.vstack([np.ones(len(found), bool), np.zeros(len(found), bool), ~(own | same), own])
     nearness = _nearness(method.score(model, _variants(whole, masks)))
-    full, blank, without, alone = *nearness[:2], *np.split(nearness[2:], 2)
+    (full, blank), (without, alone) = nearness[:2], np.split(nearness[2:], 2)
     # The mean of a term's effect when added first and when added last, as in a Shapley value.
     pull = (full - without + alone - blank) / 2
     order = np.argsort(-pull, kind="stable")

@@ -30,7 +30,7 @@ class TermTable(NamedTuple):
     vocabulary: Vocabulary
     starts: Array
     area: Array
-    count: Array
+    count: Array  # type: ignore[assignment]
     weights: Array
 
 
@@ -58,9 +58,9 @@ class Place(NamedTuple):
 class Setting:
     """What training may know besides photos.
 
-    `inside(region, lon, lat, metres)` tests points against a place's name or a WKT polygon, buffered by
-    so many metres; `place(region)` describes one. `report(step)` announces progress, and is where a
-    cancelled stored routine stops.
+    `inside(region, lon, lat, metres)` tests points against a buffered place or WKT polygon, and
+    `place(region)` describes one. `report(step)` announces progress, and is where a cancelled
+    stored routine stops.
     """
 
     gazetteer: Gazetteer

@@ -25,7 +25,8 @@ _BLOCKS = """
     FROM {} GROUP BY 1"""
 _CANDIDATES = _BLOCKS.format("geodb._candidates($1::integer, $2::bytea, $3::text)")
 _FOLLOWING = _BLOCKS.format("""(
-    SELECT photo_id, mass FROM geodb.photo_mass WHERE model_id = $1::integer AND photo_id >= $2::int8
+    SELECT photo_id, mass FROM geodb.photo_mass
+    WHERE model_id = $1::integer AND photo_id >= $2::bigint
     ORDER BY photo_id LIMIT $3::integer) following""")
 _STORED = """
     SELECT model_id, mass FROM geodb.photo_mass

@@ -38,7 +38,8 @@ _NUMBERS = np.dtype(
 _DESCRIBE = f"""
     SELECT name,
            ARRAY(SELECT ARRAY[ST_X(corner.geom), ST_Y(corner.geom)]
-                 FROM ST_Dump(p.geom) part, ST_DumpPoints(ST_ConvexHull(part.geom)) corner) AS corners,
+                 FROM ST_Dump(p.geom) part,
+                      ST_DumpPoints(ST_ConvexHull(part.geom)) corner) AS corners,
            ST_AsEWKB(ST_GeneratePoints(p.geom, {SAMPLE_SIZE}, 1), 'NDR') AS sample
     FROM ({{}}) p WHERE ST_Area(geom) > 0"""
 _REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geodb._region($1::text)
@@ -81,7 +82,8 @@ def setting(session: Session, progress: Progress) -> Setting:
     def inside(region: str, lon: Array, lat: Array, metres: float) -> Array:
         sql = f"""
             WITH given AS MATERIALIZED (SELECT {_REGION} AS geom), region AS MATERIALIZED (
-                SELECT geom, ST_Simplify(geom, $3::float8 / 1e7, true)::geography AS rough FROM given)
+                SELECT geom, ST_Simplify(geom, $3::float8 / 1e7, true)::geography AS rough
+                FROM given)
             SELECT ARRAY(SELECT ST_Intersects(geom, point::geometry)
                                 OR $3 > 0 AND ST_DWithin(rough, point::geometry, $3, false)
                          FROM unnest($2::bytea[]) point) AS inside FROM region"""

@@ -11,15 +11,15 @@ from tests.helpers import add, connect, copy_photos, load_boroughs, refused, row
 @pytest.fixture(scope="module", params=["nothing", "new york", "world"])
 def any_model(request, clone, empty_template, trained_template):
     """What these tests ask must hold whatever the model was trained on."""
-    with clone(trained_template if request.param == "world" else empty_template) as url:
-        with connect(url) as db:
-            if request.param == "new york":
-                load_boroughs(db)
-                copy_photos(db, sample.generate(3000, new_york=1))
-            if request.param != "world":
-                with Client(url) as client:
-                    training.train(client)
-            yield db
+    template = trained_template if request.param == "world" else empty_template
+    with clone(template) as url, connect(url) as db:
+        if request.param == "new york":
+            load_boroughs(db)
+            copy_photos(db, sample.generate(3000, new_york=1))
+        if request.param != "world":
+            with Client(url) as client:
+                training.train(client)
+        yield db
 
 
 def belief(db, tags, region):
@@ -31,7 +31,8 @@ def place(db, tags, title=None):
 
 
 def test_a_country_is_never_one_town(any_model):
-    sql = """SELECT place, radius_m, ST_Covers(region_50, 'SRID=4326;MULTIPOINT(139.7 35.7, 130.4 33.6)')
+    sql = """SELECT place, radius_m,
+                    ST_Covers(region_50, 'SRID=4326;MULTIPOINT(139.7 35.7, 130.4 33.6)')
              FROM geodb.locate('{japan}')"""
     name, radius_m, holds_far_cities = value(any_model, sql)
     assert (name, holds_far_cities) == ("Japan", True)
@@ -80,7 +81,7 @@ def test_an_ambiguous_name_gives_several_parts(empty):
 
 def test_home_ignored_terms_and_own_places(empty):
     empty.execute("""INSERT INTO geodb.place (name, geom)
-                     VALUES ('Quuxton Moor', ST_Multi(ST_MakeEnvelope(8, 47, 8.02, 47.02, 4326)))""")
+                     VALUES ('Quuxton Moor', ST_Multi(ST_MakeEnvelope(8, 47, 8.02, 47.02)))""")
     empty.execute("CALL geodb.train()")
     assert place(empty, ["freiburg"]).endswith("Germany")
     assert belief(empty, ["quuxton moor"], "geodb.place('Quuxton Moor')") > 0.5
@@ -128,7 +129,8 @@ def test_place_names(trained):
     with pytest.raises(Exception, match="Did you mean 'Manhattan'"):
         trained.execute("SELECT geodb.place('Manhatan')")
     kansas = """INSERT INTO geodb.place (name, attributes, geom)
-                VALUES ('Manhattan', '{"state": "Kansas"}', ST_Multi(ST_MakeEnvelope(-97, 39, -96, 40)))
+                VALUES ('Manhattan', '{"state": "Kansas"}',
+                        ST_Multi(ST_MakeEnvelope(-97, 39, -96, 40)))
                 RETURNING id"""
     number = value(trained, kansas)
     with refused("2 places are called 'Manhattan'", "21000"):

@@ -41,7 +41,8 @@ def test_estimates_follow_every_kind_of_write(trained):
 def test_the_trigger_scores_a_copy_as_the_client_did(trained, truth):
     trained.execute("UPDATE geodb.photo SET source = 'client'")
     copy_photos(trained, truth, located=False)
-    sql = """SELECT count(*), max(ST_Distance(a.geom, b.geom)), max(abs(a.radius_m / b.radius_m - 1))
+    sql = """SELECT count(*), max(ST_Distance(a.geom, b.geom)),
+                    max(abs(a.radius_m / b.radius_m - 1))
              FROM geodb.estimate a JOIN geodb.estimate b USING (ref)
              WHERE a.source = 'client' AND b.source = 'default' AND a.photo_id < b.photo_id
                AND (a.geom IS NULL) = (b.geom IS NULL)"""
@@ -73,7 +74,8 @@ def test_belief_sees_an_edit_at_once(trained):
 
 
 def test_regions_are_nested_valid_and_found_by_index(reading):
-    sql = """SELECT count(*), bool_and(ST_IsValid(geom)), bool_and(ST_Covers(geom, coalesce(inner_, geom)))
+    sql = """SELECT count(*), bool_and(ST_IsValid(geom)),
+                    bool_and(ST_Covers(geom, coalesce(inner_, geom)))
              FROM (SELECT geom, lag(geom) OVER (PARTITION BY photo_id ORDER BY confidence) AS inner_
                    FROM geodb.photo_region) nested"""
     placed = value(reading, "SELECT count(geom) FROM geodb.estimate")

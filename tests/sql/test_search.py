@@ -150,7 +150,8 @@ def test_bad_input_gets_a_clear_error(reading, call, message, sqlstate):
 def test_a_circle_holds_the_points_within_its_radius(reading, lon, lat, metres):
     sql = """SELECT ST_IsValid(circle), bool_and(ST_Intersects(circle, point) = (share < 1))
              FROM geodb.circle(ST_Point(%(lon)s, %(lat)s), %(metres)s) circle,
-                  unnest('{0.1,0.6,0.98,1.02,1.2}'::float8[]) share, generate_series(0, 350, 10) way,
+                  unnest('{0.1,0.6,0.98,1.02,1.2}'::float8[]) share,
+                  generate_series(0, 350, 10) way,
                   geometry(ST_Project(ST_Point(%(lon)s, %(lat)s)::geography, share * %(metres)s,
                                       radians(way))) point
              GROUP BY circle"""

@@ -20,7 +20,7 @@ _SHORTEST_NAME, _SHORTEST_REST = 4, 2
 class Names(NamedTuple):
     """For each occurrence of a term, its row in the term table and its name in the gazetteer.
 
-    Either is negative if the term is unknown there, or if a longer phrase that holds it speaks for it.
+    Either is negative if the term is unknown there, or if a longer phrase speaks for it.
     A `partial` name only begins or ends a tag that was written without spaces: `hallesdelyon`.
     """
 

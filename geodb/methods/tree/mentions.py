@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
-from geodb.kernels import Array, inline, kernel, quick_log, sort_small
+from geodb.kernels import Array, Number, Record, inline, kernel, quick_log, sort_small
 from geodb.methods.tree.hearing import Names
 from geodb.sphere import RADIUS_M
 from geodb.terms import Terms
@@ -101,8 +101,10 @@ def _find(
                     continue
                 first, end = name_starts[name[i]], name_starts[name[i] + 1]
                 end = min(end, first + (_MOST_BEARERS if obscure else _FIRST_BEARERS))
-                doubt = 0.8 * max(zipf[name[i]] - 3.5, 0) + _EVERYDAY_DOUBT * everyday[name[i]]
-                doubt += 0.5 * max(5 - np.int64(found[i]["length"]), 0) + 1.5 * partial[i]
+                doubt = (
+                    0.8 * max(float(zipf[name[i]]) - 3.5, 0) + _EVERYDAY_DOUBT * everyday[name[i]]
+                )
+                doubt += 0.5 * max(5.0 - found[i]["length"], 0) + 1.5 * partial[i]
                 best = _prominence(rows[bearers[first]], own_name[first])
                 for b in range(first + obscure * _FIRST_BEARERS, end):
                     toponym = bearers[b]
@@ -128,13 +130,13 @@ def _find(
 
 
 @inline
-def _prominence(row: Array, own_name: bool) -> float:
+def _prominence(row: Record, own_name: bool) -> float:
     """log10 of the population, less for a place that is better known by another name."""
     return quick_log(row["population"] * (1 if own_name else 0.2) + 100) / np.log(10)
 
 
 @inline
-def _begin(m: Array, rows: Array, vectors: Array, toponym: int) -> None:
+def _begin(m: Record, rows: Array, vectors: Array, toponym: int) -> None:
     row = rows[toponym]
     m["toponym"], m["area"], m["kind"] = toponym, -1 - len(DISCS) * toponym, row["kind"]
     m["radius"], m["population"] = row["radius_m"] / RADIUS_M, _prominence(row, True)
@@ -144,14 +146,14 @@ def _begin(m: Array, rows: Array, vectors: Array, toponym: int) -> None:
 
 
 @inline
-def _are_neighbours(m: Array, x: float, y: float, z: float, radius: float) -> bool:
+def _are_neighbours(m: Record, x: float, y: float, z: float, radius: Number) -> bool:
     dx, dy, dz = m["vector"][0] - x, m["vector"][1] - y, m["vector"][2] - z
     reach = np.float32(_NEIGHBOURHOOD) + m["radius"] + radius
     return dx * dx + dy * dy + dz * dz < reach * reach
 
 
 @inline
-def _vouches(other: Array, rows: Array, vectors: Array, toponym: int) -> bool:
+def _vouches(other: Record, rows: Array, vectors: Array, toponym: int) -> bool:
     if other["kind"] < TOWN:
         return rows[toponym]["within"][other["kind"]] == other["toponym"]
     x, y, z = vectors[toponym, 0], vectors[toponym, 1], vectors[toponym, 2]
@@ -159,12 +161,12 @@ def _vouches(other: Array, rows: Array, vectors: Array, toponym: int) -> bool:
 
 
 @inline
-def _holds(outer: Array, inner: Array) -> bool:
+def _holds(outer: Record, inner: Record) -> bool:
     return outer["kind"] < TOWN and inner["within"][outer["kind"]] == outer["toponym"]
 
 
 @inline
-def _hear_from(m: Array, other: Array) -> None:
+def _hear_from(m: Record, other: Record) -> None:
     """Note what another of the photo's terms says about a mention."""
     if m["area"] == other["area"]:
         m["repeats"] += 1
@@ -184,14 +186,14 @@ def _hear_from(m: Array, other: Array) -> None:
 
 
 @inline
-def _confirm(m: Array) -> None:
+def _confirm(m: Record) -> None:
     """Beside its own state or country, an everyday word that names a city is that city's name."""
     if m["everyday"] and m["own_name"] and m["population"] > 5 and m["state"] + m["country"] > 0:
         m["everyday"], m["strength"] = False, m["strength"] + _EVERYDAY_DOUBT
 
 
 @inline
-def _promise(m: Array) -> float:
+def _promise(m: Record) -> float:
     """A rule of thumb for how likely a mention is, which the mixture's network corrects."""
     support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * m["at_home"]
     return m["strength"] + support + (0.35 * m["neighbour"] if m["kind"] >= TOWN else -1.5)

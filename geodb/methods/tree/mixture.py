@@ -11,7 +11,17 @@ import numpy as np
 
 from geodb.evidence.masses import Masses
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN
-from geodb.kernels import Array, inline, kernel, quick_exp, quick_log, run_of, take_runs
+from geodb.kernels import (
+    Array,
+    Number,
+    Record,
+    inline,
+    kernel,
+    quick_exp,
+    quick_log,
+    run_of,
+    take_runs,
+)
 from geodb.methods.tree import network
 from geodb.methods.tree.descent import Descent
 from geodb.methods.tree.mentions import OWN, Shortlist
@@ -69,9 +79,9 @@ def choices(
         np.zeros((count, len(DISCS)), bool),
         np.zeros(count, np.float32),
     )
-    masses, *facts = descent
-    given = (terms.starts, terms.found, row, named.mentions, *masses[:3], *facts, places, *known)
-    _describe(*given, *found)
+    masses, elsewhere, information = descent
+    given = (terms.starts, terms.found, row, named.mentions, *masses[:3])
+    _describe(*given, elsewhere, information, places, *known, *found)
     return found
 
 
@@ -119,7 +129,7 @@ def _softmax(starts: Array, outputs: Array, lean: Array, is_open: Array) -> Arra
 
 
 @inline
-def _mass_near(m: Array, area: Array, mass: Array, first: int, end: int, places: Array) -> float:
+def _mass_near(m: Record, area: Array, mass: Array, first: int, end: int, places: Array) -> Number:
     x, y, z = m["vector"][0], m["vector"][1], m["vector"][2]
     reach = np.float32(max(2 * m["radius"], _CITY) ** 2)
     near = np.float32(0)
@@ -189,7 +199,7 @@ def _describe(
 
 
 @inline
-def _of_mention(row: Array, m: Array, term: Array) -> bool:
+def _of_mention(row: Array, m: Record, term: Record) -> bool:
     """Fill in what the gazetteer and the text say. Returns whether anything bears the place out."""
     row[1], row[2], row[3] = m["population"] / 1.5 - 3, m["kind"] == COUNTRY, m["kind"] != TOWN
     row[4], row[5], row[6] = m["own_name"], m["behind"], m["zipf"] / 3
@@ -206,7 +216,7 @@ def _of_mention(row: Array, m: Array, term: Array) -> bool:
 
 @inline
 def _of_usage(
-    row: Array, m: Array, near: float, share: float, used: int, voices: Array, homes: Array
+    row: Array, m: Record, near: float, share: float, used: int, voices: Array, homes: Array
 ) -> bool:
     """Fill in what training photos say. Returns whether those with the term are at the place."""
     row[0], row[1], row[2] = quick_log(near + 1e-5) / 4 + 1.5, near, quick_log(share + 1e-6) / 4 + 2
