@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodb import postcodes
 from geodb.kernels import Array, inline, kernel, offsets, split_bytes, take_runs
 
 TAG, TITLE, CAPTION = 0, 1, 2
@@ -26,12 +27,15 @@ OCCURRENCE = np.dtype(
         ("words", "u1"),
         ("field", "u1"),
         ("edges", "u1"),
+        ("lower_case", "?"),  # in a text that has capitals, so hardly a name
     ]
 )
 # Bits of `edges`: the term opens, closes, or is the whole of its tag, title or caption.
 OPENS, CLOSES, WHOLE = 1, 2, 3
 
 _NEXT_TAG, _NEXT_FIELD = 0x1F, 0x1E
+# Stands before a folded letter that was a capital, or is of a script without capitals.
+_CAPITAL = 0x01
 _NOT_LETTERS = bytes(byte for byte in range(0x80) if not chr(byte).isalnum())
 _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
@@ -43,11 +47,17 @@ _COORDINATES = re.compile(
         | [nsew]?\d{1,3}\.\d{3,}[nsew]?
         | \d{1,3}\s*°\s*\d[\d\s.,'"′″]*[nsew]?
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 _UNACCENTED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
+
+
+def _unaccented(letter: str) -> str:
+    if unicodedata.name(letter, "").startswith(("LATIN", "GREEK")):
+        return unicodedata.normalize("NFD", letter)[0].translate(_UNACCENTED)
+    return "" if 0x300 <= ord(letter) < 0x370 else letter
 
 
 class _Folding(dict[int, str]):
@@ -62,10 +72,9 @@ class _Folding(dict[int, str]):
             folded = ""
         elif category[0] not in "LMN":
             folded = " "
-        elif unicodedata.name(character, "").startswith(("LATIN", "GREEK")):
-            folded = unicodedata.normalize("NFD", character)[0].translate(_UNACCENTED)
         else:
-            folded = character
+            folded = "".join(map(_unaccented, character.casefold()))
+            folded = chr(_CAPITAL) * (not character.islower()) + folded
         self[code] = folded
         return folded
 
@@ -126,12 +135,12 @@ def document(tags: Iterable[str] = (), title: str | None = None, caption: str | 
     return "\x1e".join(["\x1f".join(tags), title or "", caption or ""])
 
 
-def fold(text: str) -> str:
-    """Drop case, accents and coordinates. Scripts in which marks make letters keep them."""
-    if text.isascii():
-        text = text.lower()
-    else:
-        text = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDING)
+def _fold(text: str) -> str:
+    """Drop accents, coordinates and all case but ASCII's. Marks that make letters stay."""
+    if "," in text:
+        text = postcodes.spell_out(text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_FOLDING)
         if "°" in text:
             return _COORDINATES.sub(" ", text).replace("°", " ")
     if "." in text or "=" in text or ":" in text or "geo" in text or "gps" in text:
@@ -141,7 +150,7 @@ def fold(text: str) -> str:
 
 def squeeze(name: str) -> str:
     """The term that a whole tag or a place's name comes to."""
-    return fold(name).encode().translate(None, _NOT_LETTERS).decode()
+    return _fold(name).encode().lower().translate(None, _NOT_LETTERS).decode()
 
 
 def extract(documents: Iterable[str]) -> Terms:
@@ -150,14 +159,14 @@ def extract(documents: Iterable[str]) -> Terms:
     >>> terms.spell(np.arange(4)).strings()
     ['centralpark', 'central', 'park', 'cafe']
     """
-    text, bounds = Vocabulary.of([fold(one) for one in documents])
+    text, bounds = Vocabulary.of([_fold(one) for one in documents])
     room = np.empty(LONGEST_PHRASE * (_count_words(text) + len(bounds)), OCCURRENCE)
     return Terms(*_extract(text, bounds, room))
 
 
 @inline
 def _is_letter(byte: int) -> bool:
-    return byte >= 0x80 or 0x61 <= byte <= 0x7A or 0x30 <= byte <= 0x39
+    return byte >= 0x80 or 0x61 <= byte | 0x20 <= 0x7A or 0x30 <= byte <= 0x39
 
 
 @inline
@@ -188,28 +197,43 @@ def _count_words(text: Array) -> int:
 def _extract(text: Array, bounds: Array, found: Array) -> tuple[Array, Array, Array]:
     starts = np.zeros(len(bounds), np.int64)
     letters = np.empty(len(text), np.uint8)
-    word_start = np.empty(len(text) + 2, np.int32)
+    word_start, is_lower = np.empty(len(text) + 2, np.int32), np.empty(len(text) + 2, np.bool_)
     size = count = 0
     for photo in range(len(bounds) - 1):
-        field, words, in_word, machine_tag = TAG, 0, False, False
+        field, words, in_word, machine_tag, marked, capitals = TAG, 0, False, False, False, 0
         for i in range(bounds[photo], bounds[photo + 1] + 1):
             byte = text[i] if i < bounds[photo + 1] else _NEXT_FIELD
+            if byte == _CAPITAL:
+                marked = True
+                continue
             if _is_letter(byte):
                 if not in_word:
-                    word_start[words] = size
-                    words += 1
-                letters[size] = byte
+                    capital = marked or 0x41 <= byte <= 0x5A
+                    word_start[words], is_lower[words] = size, not capital
+                    words, capitals = words + 1, capitals + capital
+                letters[size] = byte + 0x20 * (0x41 <= byte <= 0x5A)
                 size += 1
             elif byte == 0x3D:  # '=', as in foursquare:venue=4ba9, whose words mean nothing
                 machine_tag = field == TAG
             elif byte == _NEXT_TAG or byte == _NEXT_FIELD:  # noqa: SIM109
                 word_start[words] = size
+                first = count
                 count = _phrases(letters, word_start, words, field, machine_tag, found, count)
-                words, machine_tag = 0, False
+                _note_case(found[first:count], word_start, is_lower, field != TAG and capitals > 0)
+                words, machine_tag, capitals = 0, False, 0
                 field = min(field + (byte == _NEXT_FIELD), CAPTION)
-            in_word = _is_letter(byte)
+            in_word, marked = _is_letter(byte), False
         starts[photo + 1] = count
     return starts, found[:count], letters[:size]
+
+
+@inline
+def _note_case(found: Array, word_start: Array, is_lower: Array, telling: bool) -> None:
+    word = 0
+    for i in range(len(found)):
+        while word_start[word] < found[i]["start"]:
+            word += 1
+        found[i]["lower_case"] = telling and is_lower[word]
 
 
 @inline

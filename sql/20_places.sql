@@ -69,7 +69,8 @@ BEGIN
     ELSIF matches = 0 THEN
         PERFORM geodb._refuse(format('No place is called %L.', name),
             concat('Did you mean ' || geodb._places_like(name) || '? ',
-                   'Countries are built in; add other places with geodb places load FILE.'));
+                   'Only countries are built in. Add polygons with geodb places load FILE, ',
+                   'or search a circle with find --near or geodb.photos_near.'));
     END IF;
     RETURN ST_SetSRID(outline, 4326);
 END $$;

@@ -40,6 +40,12 @@ RETURNS geodb.focal[] LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
 $$;
 COMMENT ON FUNCTION geodb.mass(text[], text, text) IS 'The mass function of a set of tags.';
 
+CREATE OR REPLACE FUNCTION geodb.mass(tags text)
+RETURNS geodb.focal[] LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+    SELECT geodb.mass(tags::text[])
+$$;
+COMMENT ON FUNCTION geodb.mass(text) IS 'The same for a bare literal, such as ''{nyc,bridge}''.';
+
 CREATE OR REPLACE FUNCTION geodb.discount(evidence geodb.focal[], reliability float8)
 RETURNS geodb.focal[] LANGUAGE sql STABLE PARALLEL SAFE STRICT AS $$
     SELECT array_agg(f) FROM geodb._fraction('strength', reliability) kept, LATERAL (

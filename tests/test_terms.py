@@ -64,6 +64,16 @@ def test_lookalikes_of_coordinates_stay(tag):
     assert spelt([tag])
 
 
+def test_a_state_after_a_town_is_spelt_out():
+    assert "texas" in spelt([], "Main Street, Paris, TX")
+    assert "oregon" not in spelt([], "Tea, OR coffee")
+
+
+def test_lower_case_counts_only_beside_capitals():
+    found = extract([document(["bath"], "Île et rim", "all lower")]).found
+    assert found["lower_case"][found["words"] == 1].tolist() == [0, 0, 1, 1, 0, 0]
+
+
 def test_a_title_gives_short_runs_of_words_and_a_machine_tag_only_itself():
     assert spelt(["a:b=c"], "x y z") == ["abc", "xyz", "xy", "x", "yz", "y", "z"]
 

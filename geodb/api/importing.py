@@ -64,7 +64,7 @@ def import_photos(
         has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
         scored = score_pending(client, progress) if score and has_model else None
         if score and (scored or any(one.added or one.updated for one in loads)):
-            recount_layers(client, progress)
+            recount_layers(client, progress, sum(one.added + one.updated for one in loads))
     return Imported(loads, list(log.found.values()), log.path if log.found else None, scored)
 
 

@@ -79,8 +79,14 @@ def score(*, recount: bool = True, db: str | None = None, progress: Progress = q
         return scored
 
 
-def recount_layers(client: Client, progress: Progress) -> None:
-    """Unless there is no model, or this role may not: `density.counted_at` then shows their age."""
+def recount_layers(client: Client, progress: Progress, changed: int | None = None) -> None:
+    """Unless there is no model, this role may not, or too few photos `changed` to pay for it.
+
+    `density.counted_at` then shows the layers' age.
+    """
+    size = client.query("SELECT reltuples FROM pg_class WHERE oid = 'geodb.photo'::regclass")
+    if changed is not None and size[0]["reltuples"] > max(50 * changed, 100_000):
+        return
     if client.query(layers.MAY_REFRESH)[0]["may"]:
         from geodb.store import summaries
 

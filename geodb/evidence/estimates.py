@@ -14,6 +14,8 @@ PROMISED = np.array([*regions.CONFIDENCES, points.RADIUS_CONFIDENCE])
 # How much held-out coverage flatters, in log-odds: because the model was tuned on the same photos,
 # and where days were held out instead of owners.
 _TUNED, _LEAK = 0.1, 0.25
+# No region holds less, or it could be a dense speck far from the point.
+_LEAST = 0.08
 
 
 class Scored(NamedTuple):
@@ -74,6 +76,6 @@ def calibrate(shortfall: Array, guessed: float = 0.0) -> Array:
     column = [0] * len(regions.CONFIDENCES) + [1]
     enough = np.sort(shortfall, axis=0)[np.minimum(rank, count) - 1, column]
     enough = np.minimum(np.where(rank > count, np.maximum(enough, PROMISED), enough), 2.0)
-    enough = np.maximum(enough, guessed * PROMISED**2)
+    enough = np.maximum(enough, np.maximum(guessed * PROMISED**2, _LEAST))
     enough[:-1] = np.maximum.accumulate(enough[:-1])
     return enough

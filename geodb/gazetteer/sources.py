@@ -42,6 +42,14 @@ _SHORT_NAMES = {
     "KR": ["Korea"],
     "RU": ["Россия", "Russie", "Russland", "Rusia"],
 }
+# English names that neither Natural Earth nor ISO 3166 gives.
+_IN_ENGLISH = {
+    "Andalucía": "Andalusia", "Bourgogne-Franche-Comté": "Burgundy", "Bretagne": "Brittany",
+    "Catalunya": "Catalonia", "Corse": "Corsica", "Lombardia": "Lombardy", "Normandie": "Normandy",
+    "North Yorkshire": "Yorkshire", "Piemonte": "Piedmont", "Puglia": "Apulia",
+    "Provence-Alpes-Côte-d’Azur": "Provence", "Sardegna": "Sardinia", "Sicilia": "Sicily",
+    "Toscana": "Tuscany", "Vlaams Gewest": "Flanders",
+}  # fmt: skip
 # Samples keep this far from borders, so that any good outline of a territory holds them all.
 _INLAND_DEGREES = 0.04
 _SHORE_DEGREES = 0.04
@@ -63,7 +71,7 @@ def compile_toponyms() -> tuple[Toponyms, list[bytes]]:
     town_rows = _town_rows(towns, territories, country_of)
     territory_rows, shapes, samples = _territory_rows(territories, town_rows)
     _mark_land(town_rows, [t for t in territories if t.kind == COUNTRY])
-    names = [_fold_names(territory.names) for territory in territories]
+    names = [_fold_names([*t.names, _IN_ENGLISH.get(t.label, "")]) for t in territories]
     names += [_fold_names(_town_names(town)) for town in towns]
     flat = [name for some in names for name in some]
     words = _word_frequencies(set(flat))

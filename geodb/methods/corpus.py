@@ -56,8 +56,9 @@ class Corpus(NamedTuple):
 
     @property
     def weight(self) -> Array:
-        """An owner's 5,000 photos weigh as much as 13 by different owners."""
-        return np.bincount(self.voice)[self.voice] ** -0.7
+        """However many photos an owner has, they weigh no more than four by different owners."""
+        count = np.bincount(self.voice)[self.voice]
+        return np.minimum(count**0.3, 4) / count
 
     def take(self, which: Array) -> "Corpus":
         starts, index = take_runs(self.starts, which)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import methods, sphere, terms
+from geodb import lexicon, methods, sphere, terms
 from geodb.evidence.estimates import Scored
 from geodb.kernels import Array, offsets
 from geodb.methods.model import Model
@@ -43,12 +43,22 @@ def explain(model: Model, document: str) -> tuple[list[Part], Scored]:
     shares = (pull[order] / max(np.abs(pull).sum(), 1e-12)).round(3).tolist()
     rows, ignore = model.rows(whole), set(map(terms.squeeze, model.options.get("ignore", [])))
 
+    named = np.zeros(len(found), bool)
+    if model.gazetteer and model.method == "tree":
+        named = lexicon.find(model.gazetteer.slots, found["hash"]) >= 0
+
     def part(i: int, share: float | None) -> Part:
         term = whole.spell(np.array([i])).strings()[0]
         counts = model.terms.count[slice(*model.terms.starts[[rows[i], rows[i] + 1]])]
         voices = int(counts.max(initial=0)) if rows[i] >= 0 else 0
-        reason = "on the ignore list" if term in ignore else "says nothing about the place"
-        ignored = None if share is not None else reason if voices or term in ignore else "unknown"
+        reasons = {
+            None: share is not None,
+            "on the ignore list": term in ignore,
+            "says nothing about the place": voices > 0,
+            "a place name that nothing else supports": named[i],
+            "unknown": True,
+        }
+        ignored = next(reason for reason, holds in reasons.items() if holds)
         return Part(term, _FIELDS[found["field"][i]], ignored, share, voices)
 
     parts = [*map(part, used[order], shares), *(part(i, None) for i in unused)]

@@ -6,9 +6,7 @@ import pytest
 from geodb.formats.markup import plain_text
 from tests.formats.reading import read
 
-HTML = (
-    '<a href="http://x.org/?a&amp;b" rel="nofollow">Caf&eacute;</a><br />&quot;<b>L</b>yon&#34;'
-)
+HTML = '<a href="http://x.org/?a&amp;b" rel="nofollow">Caf&eacute;</a><br />&quot;<b>L</b>yon&#34;'
 PLAIN = 'Café "Lyon"'
 
 

@@ -79,6 +79,16 @@ def test_an_ambiguous_name_gives_several_parts(empty):
     assert value(empty, sql) == (True, True)
 
 
+def test_titles_in_plain_language(empty):
+    empty.execute("CALL geodb.train()")
+    assert place(empty, [], "Un homme et son chien sur la plage") is None
+    assert "Maine" in place(empty, [], "Portland, ME")
+    assert place(empty, [], "京都の金閣寺").endswith("Japan")
+    assert place(empty, ["sicily"]).endswith("Italy")
+    empty.execute("""CALL geodb.train(options => '{"home": "Switzerland"}')""")
+    assert place(empty, [], "Zug im Bahnhof") is None
+
+
 def test_home_ignored_terms_and_own_places(empty):
     empty.execute("""INSERT INTO geodb.place (name, geom)
                      VALUES ('Quuxton Moor', ST_Multi(ST_MakeEnvelope(8, 47, 8.02, 47.02)))""")

@@ -6,12 +6,16 @@ from geodb import cache, hulls, lexicon, sphere
 from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import TOPONYM, Gazetteer, Toponyms
 from geodb.kernels import Array
+from geodb.methods import wordlists
 from geodb.methods.model import Model
 from geodb.methods.tree import descent, weights
 from geodb.methods.tree.forks import Forks, link
 from geodb.methods.tree.mentions import OWN
 from geodb.methods.tree.mixture import Background
 from geodb.terms import Vocabulary, squeeze
+
+# Words that may tip a balance, but are no reason to place a photo.
+_IDLE = (*wordlists.STOP_WORDS, *wordlists.PHOTO_WORDS)
 
 
 def derive(model: Model) -> cache.Arrays:
@@ -31,6 +35,8 @@ def survey(model: Model) -> cache.Arrays:
     derived = {
         "slots": lexicon.build(hashes),
         "shared": voices > 1,
+        "idle": np.isin(hashes, Vocabulary.of([*map(squeeze, _IDLE)]).hashes()),
+        "leaves": np.sum(hierarchy.is_leaf & (hierarchy.weight > 0), keepdims=True),
         "home": home,
         "ignored": Vocabulary.of([squeeze(t) for t in model.options["ignore"]]).hashes(),
         "places": np.column_stack([shapes["centre"], shapes["scatter"]]),

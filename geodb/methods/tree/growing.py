@@ -88,7 +88,16 @@ def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, T
     leaf = np.repeat(leaves, (nesting.end - nesting.begin)[leaves])
     wanted = wanted | (np.bincount(corpus.term, minlength=len(wanted)) >= contrasts.LEAST_VOICES)
     table, row = counts.count(corpus, nesting, hierarchy, leaf, wanted)
-    return hierarchy, table, Examples(corpus.starts, row[corpus.term], leaf, weight[order] ** 0.7)
+    return (
+        hierarchy,
+        table,
+        Examples(
+            corpus.starts,
+            row[corpus.term],
+            leaf,
+            np.minimum(weight[order] ** 0.7, 2.5 * weight[order]),
+        ),
+    )
 
 
 def _graft(hierarchy: Hierarchy, places: list[Place]) -> Hierarchy:

@@ -15,6 +15,8 @@ CAPTION_STRENGTH = 0.4
 _OVERRULED = -2
 # The shortest city name that is looked for inside a tag, and the least that the tag has besides.
 _SHORTEST_NAME, _SHORTEST_REST = 4, 2
+# In UTF-8, Chinese and Japanese characters start with one of these bytes, and take three.
+_FIRST_CJK, _LAST_CJK = 0xE3, 0xE9
 
 
 class Names(NamedTuple):
@@ -35,7 +37,8 @@ def identify(
     """`shared` marks the rows that several voices used."""
     row, name = lexicon.find(slots, terms.found["hash"]), lookup(gazetteer, terms)
     _overrule(terms.starts, terms.found, row, shared, name, gazetteer.notable)
-    partial = _find_within(terms.found, terms.letters, row, shared, name, gazetteer.city_slots)
+    names = gazetteer.city_slots, gazetteer.slots, gazetteer.notable
+    partial = _find_within(terms.found, terms.letters, row, shared, name, *names)
     if len(ignored):
         silenced = _ignored(terms, ignored)
         row[silenced] = name[silenced] = -1
@@ -59,16 +62,28 @@ def _ignored(terms: Terms, ignored: Array) -> Array:
 
 @kernel
 def _find_within(
-    found: Array, letters: Array, row: Array, shared: Array, name: Array, city_slots: Array
+    found: Array,
+    letters: Array,
+    row: Array,
+    shared: Array,
+    name: Array,
+    city_slots: Array,
+    slots: Array,
+    notable: Array,
 ) -> Array:
     partial = np.zeros(len(found), np.bool_)
     for i in range(len(found)):
-        one_word = (
-            found[i]["field"] == TAG and found[i]["edges"] == WHOLE and found[i]["words"] == 1
-        )
-        if not one_word or name[i] >= 0 or (row[i] >= 0 and shared[row[i]]):
+        if found[i]["words"] > 1 or name[i] >= 0 or (row[i] >= 0 and shared[row[i]]):
             continue
         start, end = found[i]["start"], found[i]["start"] + found[i]["length"]
+        if _FIRST_CJK <= letters[start] <= _LAST_CJK:
+            for stop in range(start + 6, min(end, start + 19), 3):
+                within = lexicon.row_of(slots, hash_of(letters, start, stop))
+                if within >= 0 and notable[within]:
+                    name[i], partial[i] = within, True
+            continue
+        if found[i]["field"] != TAG or found[i]["edges"] != WHOLE:
+            continue
         for length in range(min(end - start - _SHORTEST_REST, 16), _SHORTEST_NAME - 1, -1):
             name[i] = max(
                 lexicon.row_of(city_slots, hash_of(letters, start, start + length)),

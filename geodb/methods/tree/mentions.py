@@ -8,7 +8,7 @@ from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
 from geodb.kernels import Array, Number, Record, inline, kernel, quick_log, sort_small
 from geodb.methods.tree.hearing import Names
 from geodb.sphere import RADIUS_M
-from geodb.terms import Terms
+from geodb.terms import TAG, Terms
 
 # The kind of a place that the user loaded.
 OWN = TOWN + 1
@@ -105,6 +105,7 @@ def _find(
                     0.8 * max(float(zipf[name[i]]) - 3.5, 0) + _EVERYDAY_DOUBT * everyday[name[i]]
                 )
                 doubt += 0.5 * max(5.0 - found[i]["length"], 0) + 1.5 * partial[i]
+                doubt += 1.5 * found[i]["lower_case"]
                 best = _prominence(rows[bearers[first]], own_name[first])
                 for b in range(first + obscure * _FIRST_BEARERS, end):
                     toponym = bearers[b]
@@ -122,11 +123,19 @@ def _find(
                     m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
                     m["strength"], m["behind"] = max(prominence - doubt, 0.1), best - prominence
                     m["zipf"], m["partial"] = zipf[name[i]], partial[i]
+                    m["everyday"] |= _just_a_word(m, found[i])
                     if not obscure and m["strength"] > _VOUCHING_STRENGTH:
                         vouching[vouchers] = size
                         vouchers += 1
                     size += 1
     return size
+
+
+@inline
+def _just_a_word(m: Record, term: Record) -> bool:
+    """A common word in running text, in lower case or only the foreign name of a modest town."""
+    modest = m["kind"] == TOWN and not m["own_name"] and m["population"] < 5.5
+    return term["field"] != TAG and m["zipf"] > 3.5 and (term["lower_case"] or modest)
 
 
 @inline
@@ -186,6 +195,12 @@ def _hear_from(m: Record, other: Record) -> None:
 
 
 @inline
+def favoured(m: Record) -> bool:
+    """Being at home speaks for a place, unless it is a village with a common word for a name."""
+    return m["at_home"] and not m["everyday"] and (m["zipf"] < 3.7 or m["population"] > 4.5)
+
+
+@inline
 def _confirm(m: Record) -> None:
     """Beside its own state or country, an everyday word that names a city is that city's name."""
     if m["everyday"] and m["own_name"] and m["population"] > 5 and m["state"] + m["country"] > 0:
@@ -195,7 +210,7 @@ def _confirm(m: Record) -> None:
 @inline
 def _promise(m: Record) -> float:
     """A rule of thumb for how likely a mention is, which the mixture's network corrects."""
-    support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * m["at_home"]
+    support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * favoured(m)
     return m["strength"] + support + (0.35 * m["neighbour"] if m["kind"] >= TOWN else -1.5)
 
 

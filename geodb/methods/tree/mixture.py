@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.evidence.masses import Masses
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN
 from geodb.kernels import (
     Array,
@@ -24,17 +23,33 @@ from geodb.kernels import (
 )
 from geodb.methods.tree import network
 from geodb.methods.tree.descent import Descent
-from geodb.methods.tree.mentions import OWN, Shortlist
+from geodb.methods.tree.mentions import OWN, Shortlist, favoured
 from geodb.methods.tree.network import Network, Schedule
 from geodb.sphere import RADIUS_M
 from geodb.terms import CLOSES, TAG, WHOLE, Terms
 
 HIERARCHY, NOWHERE = 0, 1
-NETWORK = Network(inputs=37, hidden=32, outputs=len(DISCS))
+# The Earth's first child holds every training photo.
+ALL_PHOTOS = 1
+# The network's inputs, each scaled to lie around -2 to 2. A photo's own row has only the first lot.
+_OF_PHOTO = (
+    "words", "has_hierarchy", "elsewhere", "information", "tightness", "unknown", "voices",
+    "extent", "best_strength",
+)  # fmt: skip
+_OF_MENTION = (
+    "is_photo", "population", "is_country", "is_territory", "own_name", "behind", "zipf",
+    "strength", "everyday", "length", "phrase", "whole", "in_text", "at_end", "state", "country",
+    "neighbour", "rival", "repeats", "radius", "promise", "partial", "lower_case",
+)  # fmt: skip
+_OF_USAGE = ("log_near", "near", "around", "term_voices", "term_distance", "term_spread")
+_NAMES = (*_OF_PHOTO, *_OF_MENTION, *_OF_USAGE)
+_FEATURES = np.dtype([(name, "f4") for name in _NAMES])
+_SHARED = len(_OF_PHOTO)
 
-_PHOTO_FEATURES = 9
+NETWORK = Network(inputs=len(_NAMES), hidden=32, outputs=len(DISCS))
+
 # The network corrects this multiple of a mention's promise, and decay pulls it back to that rule.
-_PROMISE, _LEAN = _PHOTO_FEATURES + 20, np.float32(3.5)
+_PROMISE, _LEAN = _NAMES.index("promise"), np.float32(3.5)
 _DECAY = 0.15
 _BATCH = 128
 _CITY = 15_000 / RADIUS_M
@@ -81,14 +96,17 @@ def choices(
     )
     masses, elsewhere, information = descent
     given = (terms.starts, terms.found, row, named.mentions, *masses[:3])
-    _describe(*given, elsewhere, information, places, *known, *found)
+    _describe(*given, elsewhere, information, places, *known, *found, rows.view(_FEATURES).ravel())
     return found
 
 
 def shares(found: Choices, weights: Array, penalty: Array) -> Array:
     """Each photo's softmax over its open outputs, with a penalty for each row."""
     lean = _LEAN * found.rows[:, _PROMISE] - penalty
-    return _softmax(found.starts, NETWORK.apply(weights, found.rows), lean, found.open)
+    # BLAS rounds each row by its place in a block. In single precision that shows, and a photo's
+    # estimate would depend on the batch that it came in.
+    outputs = NETWORK.apply(weights.astype(np.float64), found.rows)
+    return _softmax(found.starts, outputs, lean, found.open)
 
 
 def fit(start: Array, samples: list[Outcomes], schedule: Schedule) -> Array:
@@ -161,9 +179,10 @@ def _describe(
     rows: Array,
     is_open: Array,
     near: Array,
+    features: Array,
 ) -> None:
     for photo in range(len(starts) - 1):
-        own, first, end = rows[starts[photo]], mass_starts[photo], mass_starts[photo + 1]
+        own, first, end = features[starts[photo]], mass_starts[photo], mass_starts[photo + 1]
         words = unknown = 0
         for i in range(term_starts[photo], term_starts[photo + 1]):
             unit = (
@@ -174,52 +193,57 @@ def _describe(
         tight = np.float32(0)
         for i in range(first, end):
             tight += mass[i] * np.float32(_CITY**2) / (np.float32(_CITY**2) + places[area[i], 3])
-        own[0] = quick_log(1 + words) - 2
+        own["words"], own["is_photo"] = quick_log(1 + words) - 2, 1
         if end > first:
-            own[1], own[2] = 1, max(min(elsewhere[photo], 0), -12) / 4 + 1
-            own[3], own[4] = np.sqrt(max(information[photo], 0)) - 1, tight
-            own[5], own[6] = unknown / max(words, 1), quick_log(voices[0]) / 3 - 2
-            own[7] = quick_log(places[1, 3] + 1e-9) / 8 + 1
+            own["has_hierarchy"], own["tightness"] = 1, tight
+            own["elsewhere"] = max(min(elsewhere[photo], 0), -12) / 4 + 1
+            own["information"] = np.sqrt(max(information[photo], 0)) - 1
+            own["unknown"], own["voices"] = unknown / max(words, 1), quick_log(voices[0]) / 3 - 2
+            own["extent"] = quick_log(places[ALL_PHOTOS, 3] + 1e-9) / 8 + 1
         is_open[starts[photo], HIERARCHY], is_open[starts[photo], NOWHERE] = end > first, True
         for r in range(starts[photo] + 1, starts[photo + 1]):
             m = mentions[r - photo - 1]
-            near[r] = _mass_near(m, area, mass, first, end, places)
-            best = mentions[starts[photo] - photo]
-            own[8] = best["strength"] / 3
-            for k in range(_PHOTO_FEATURES):
-                rows[r, k] = own[k]
-            seen = _of_mention(rows[r, _PHOTO_FEATURES:], m, found[m["occurrence"]])
-            used = term_row[m["occurrence"]]
+            own["best_strength"] = mentions[starts[photo] - photo]["strength"] / 3
+            for k in range(_SHARED):
+                rows[r, k] = rows[starts[photo], k]
+            seen = _of_mention(features[r], m, found[m["occurrence"]])
             if end > first:
-                here = around[m["toponym"]] if m["kind"] != OWN else voices[0]
-                seen |= _of_usage(rows[r, -6:], m, near[r], here / voices[0], used, voices, homes)
+                near[r], used = (
+                    _mass_near(m, area, mass, first, end, places),
+                    term_row[m["occurrence"]],
+                )
+                share = around[m["toponym"]] / voices[0] if m["kind"] != OWN else 1.0
+                seen |= _of_usage(features[r], m, near[r], share, used, voices, homes)
             for disc in range(len(DISCS) if m["kind"] == TOWN else 1):
                 is_open[r, disc] = seen or not m["everyday"]
-        own[_PHOTO_FEATURES] = 1
 
 
 @inline
-def _of_mention(row: Array, m: Record, term: Record) -> bool:
+def _of_mention(row: Record, m: Record, term: Record) -> bool:
     """Fill in what the gazetteer and the text say. Returns whether anything bears the place out."""
-    row[1], row[2], row[3] = m["population"] / 1.5 - 3, m["kind"] == COUNTRY, m["kind"] != TOWN
-    row[4], row[5], row[6] = m["own_name"], m["behind"], m["zipf"] / 3
-    row[7], row[8] = m["strength"] / 1.5 - 2, m["everyday"]
-    row[9], row[10] = quick_log(term["length"]) * 2 - 4, term["words"] > 1 and term["field"] != TAG
-    row[11], row[12] = term["edges"] == WHOLE, term["field"] != TAG
-    row[13] = term["field"] != TAG and term["edges"] & CLOSES > 0
-    row[14], row[15] = m["state"] / 4, max(m["country"] / 5, 1.3 * m["at_home"])
-    row[16], row[17], row[18] = m["neighbour"] / 4, m["rival"] / 5, min(m["repeats"], 3) / 2
-    row[19], row[20] = quick_log(m["radius"] * RADIUS_M) / 2 - 4, (m["promise"] - 4) / 3
-    row[21] = m["partial"]
-    return max(m["state"], m["country"], m["neighbour"]) > 3 or m["at_home"]
+    row["population"], row["strength"] = m["population"] / 1.5 - 3, m["strength"] / 1.5 - 2
+    row["is_country"], row["is_territory"] = m["kind"] == COUNTRY, m["kind"] != TOWN
+    row["own_name"], row["behind"], row["zipf"] = m["own_name"], m["behind"], m["zipf"] / 3
+    row["everyday"], row["partial"] = m["everyday"], m["partial"]
+    row["radius"] = quick_log(m["radius"] * RADIUS_M) / 2 - 4
+    in_text = term["field"] != TAG
+    row["length"], row["lower_case"] = quick_log(term["length"]) * 2 - 4, term["lower_case"]
+    row["in_text"], row["whole"] = in_text, term["edges"] == WHOLE
+    row["phrase"] = in_text and term["words"] > 1
+    row["at_end"] = in_text and term["edges"] & CLOSES > 0
+    row["state"], row["country"] = m["state"] / 4, max(m["country"] / 5, 1.3 * favoured(m))
+    row["neighbour"], row["rival"] = m["neighbour"] / 4, m["rival"] / 5
+    row["repeats"], row["promise"] = min(m["repeats"], 3) / 2, (m["promise"] - 4) / 3
+    return max(m["state"], m["country"], m["neighbour"]) > 3 or m["kind"] == OWN
 
 
 @inline
 def _of_usage(
-    row: Array, m: Record, near: float, share: float, used: int, voices: Array, homes: Array
+    row: Record, m: Record, near: float, share: float, used: int, voices: Array, homes: Array
 ) -> bool:
     """Fill in what training photos say. Returns whether those with the term are at the place."""
-    row[0], row[1], row[2] = quick_log(near + 1e-5) / 4 + 1.5, near, quick_log(share + 1e-6) / 4 + 2
+    row["log_near"], row["near"] = quick_log(near + 1e-5) / 4 + 1.5, near
+    row["around"] = quick_log(share + 1e-6) / 4 + 2
     if used < 0:
         return near > 0.3
     square = length = 0.0
@@ -227,67 +251,7 @@ def _of_usage(
         square += (homes[used, axis] - m["vector"][axis]) ** 2
         length += homes[used, axis] ** 2
     reach = max(2 * m["radius"], _CITY) ** 2
-    row[3], row[4] = quick_log(1 + voices[used]) / 2, quick_log(1 + square / reach) / 6
-    row[5] = quick_log(1 + max(1 - length, 0) / reach) / 6
+    row["term_voices"] = quick_log(1 + voices[used]) / 2
+    row["term_distance"] = quick_log(1 + square / reach) / 6
+    row["term_spread"] = quick_log(1 + max(1 - length, 0) / reach) / 6
     return near > 0.3 or square < 4 * reach
-
-
-def blend(found: Choices, share: Array, named: Shortlist, descent: Descent, nowhere: int) -> Masses:
-    """The hierarchy's masses and the mentions' as one. `nowhere` is the area for the rest."""
-    room = len(descent.masses.area) + share.size + 2 * len(found.starts)
-    out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
-    starts = _blend(found.starts, share, named.mentions, *descent.masses, nowhere, *out)
-    return Masses(starts, *(column[: starts[-1]] for column in out))
-
-
-# Smaller masses are not worth a focal area.
-_LEAST = 0.001
-_ALL_PHOTOS = 1
-
-
-@kernel
-def _blend(
-    starts: Array,
-    share: Array,
-    mentions: Array,
-    tree_starts: Array,
-    tree_area: Array,
-    tree_mass: Array,
-    tree_spread: Array,
-    nowhere: int,
-    area: Array,
-    mass: Array,
-    spread: Array,
-) -> Array:
-    out_starts, size = np.zeros(len(starts), np.int64), 0
-    for photo in range(len(starts) - 1):
-        own, thin, rest = share[starts[photo]], 0.0, share[starts[photo], NOWHERE]
-        for i in range(tree_starts[photo], tree_starts[photo + 1]):
-            area[size], spread[size] = tree_area[i], tree_spread[i]
-            mass[size] = tree_mass[i] * own[HIERARCHY]
-            if mass[size] >= _LEAST and area[size] != _ALL_PHOTOS:
-                size += 1
-            else:
-                thin += mass[size]
-        if thin >= _LEAST:
-            area[size], mass[size], spread[size] = _ALL_PHOTOS, thin, False
-            size += 1
-        else:
-            rest += thin
-        for row in range(starts[photo] + 1, starts[photo + 1]):
-            m, carried = mentions[row - photo - 1], 0.0
-            discs = len(DISCS) if m["kind"] == TOWN else 1
-            for disc in range(discs):
-                carried += share[row, disc]
-                if carried >= _LEAST:
-                    area[size], mass[size] = m["area"] - disc, carried
-                    spread[size] = m["kind"] == TOWN
-                    size, carried = size + 1, 0.0
-            rest += carried
-        if nowhere and size > out_starts[photo]:
-            area[size], mass[size], spread[size] = nowhere, 0.9 * rest, False
-            size, rest = size + 1, 0.1 * rest
-        area[size], mass[size], spread[size] = 0, rest, False
-        size += 1
-        out_starts[photo + 1] = size
-    return out_starts

@@ -43,9 +43,7 @@ class Network(NamedTuple):
         return values
 
     def apply(self, weights: Array, features: Array) -> Array:
-        # BLAS rounds each row by its place in the block. In single precision that shows, and a
-        # photo's estimate would depend on the batch that it came in.
-        weights = weights.astype(np.float64)
+        """The outputs, computed in the precision of the weights."""
         out = np.empty((len(features), self.outputs), np.float32)
         for start in range(0, len(features), _BLOCK):
             block = slice(start, start + _BLOCK)

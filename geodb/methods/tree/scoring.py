@@ -11,7 +11,7 @@ from geodb.gazetteer.toponyms import TOWN, Gazetteer
 from geodb.hierarchy.areas import EARTH
 from geodb.kernels import Array, run_of, take_runs
 from geodb.methods.model import Model
-from geodb.methods.tree import descent, hearing, mentions, mixture
+from geodb.methods.tree import blending, descent, hearing, mentions, mixture
 from geodb.methods.tree.counts import EVERYONE
 from geodb.methods.tree.derived import world
 from geodb.methods.tree.descent import Descent, Routes
@@ -23,7 +23,8 @@ from geodb.terms import CAPTION, Terms
 
 # Below these, a photo's terms say too little to place it.
 _LEAST_INFORMATION, _LEAST_INFORMATION_WORLDWIDE = 0.08, 0.5
-_LEAST_EVIDENCE = 0.15
+_LEAST_EVIDENCE = 0.25
+_FEW_LEAVES = 4
 # How many times less likely a place is for being outside the collection's home, or in a caption.
 _ABROAD = 30.0
 _IN_CAPTION = 2.0
@@ -73,10 +74,10 @@ def conclude(model: Model, reading: Reading) -> Scored:
         down = _mostly_at_home(model, down)
     share = mixture.shares(choices, model.parameters["mixture"], penalty)
     _abstain(model, reading, share, is_mention)
-    masses = mixture.blend(choices, share, named, down, home)
+    masses = blending.blend(choices, share, named, down, home)
     shapes = model.shapes(masses.area)
     scored = Scored(masses, shapes, points.best(masses, shapes))
-    _respect_territories(model, reading, scored)
+    _move_to_territories(model, reading, scored)
     return focus.apply(scored, model.parameters["tilt"])
 
 
@@ -92,10 +93,10 @@ def heeded(model: Model, terms: Terms) -> Array:
     return used
 
 
-def _respect_territories(model: Model, reading: Reading, scored: Scored) -> None:
+def _move_to_territories(model: Model, reading: Reading, scored: Scored) -> None:
     """A photo that names only territories is in the smallest: `japan` is not Tokyo.
 
-    The hierarchy's mass moves there. The point stays where photos put it, if that is inside.
+    The hierarchy's mass moves there, in place. The point stays where photos put it, if that is inside.
     """
     terms, names, _, named, _ = reading
     found = named.mentions
@@ -126,12 +127,14 @@ def _abstain(model: Model, reading: Reading, share: Array, is_mention: Array) ->
     """Leave everything to the Earth where neither photos nor names say enough."""
     _, names, down, named, choices = reading
     own, found = choices.starts[:-1], named.mentions
-    heard = np.bincount(run_of(reading.terms.starts)[names.row >= 0], minlength=len(own)) > 0
+    telling = (names.row >= 0) & ~model.derived["idle"].take(names.row, mode="clip")
+    heard = np.bincount(run_of(reading.terms.starts)[telling], minlength=len(own)) > 0
     wide = (
         1 - np.sum(model.derived["known.homes"][EVERYONE] ** 2) > (500_000 / sphere.RADIUS_M) ** 2
     )
     least = _LEAST_INFORMATION_WORLDWIDE if wide else _LEAST_INFORMATION
-    informed = heard & (down.information > least)
+    # Where all photos are in a few spots, no term can tell much more than that it is known.
+    informed = heard & ((down.information > least) | (model.derived["leaves"] <= _FEW_LEAVES))
     borne_out = (choices.near[is_mention] > 0.3) & (found["strength"] > 3)
     informed[found["photo"][borne_out]] = True
     evidence = 1 - share[own, NOWHERE] - share[own, HIERARCHY] * ~informed
