@@ -1,5 +1,7 @@
 """The arrays that scoring derives from a stored model."""
 
+from typing import Any
+
 import numpy as np
 
 from geodb import cache, hulls, lexicon, sphere
@@ -32,7 +34,7 @@ def survey(model: Model) -> cache.Arrays:
     home = np.zeros(len(gazetteer.rows) if "home" in model.parameters else 0, bool)
     home[model.parameters.get("home_toponyms", np.zeros(0)).astype(int)] = True
     shapes = hierarchy.shapes
-    derived = {
+    derived: dict[str, Any] = {
         "slots": lexicon.build(hashes),
         "shared": voices > 1,
         "idle": np.isin(hashes, Vocabulary.of([*map(squeeze, _IDLE)]).hashes()),

@@ -96,7 +96,7 @@ def heeded(model: Model, terms: Terms) -> Array:
 def _move_to_territories(model: Model, reading: Reading, scored: Scored) -> None:
     """A photo that names only territories is in the smallest: `japan` is not Tokyo.
 
-    The hierarchy's mass moves there, in place. The point stays where photos put it, if that is inside.
+    The hierarchy's mass moves there, in place. The point stays where it is, if that is inside.
     """
     terms, names, _, named, _ = reading
     found = named.mentions
