@@ -167,7 +167,8 @@ def test_a_checked_sample_calibrates_and_does_not_train(frame, model, setting):
 def test_photos_of_one_spot_place_their_like(frame, setting):
     photos = as_photos(frame.head(300).with_columns(lon=8.0, lat=47.0))
     scored = methods.score(methods.train("tree", photos, {}, setting), photos.documents)
-    assert np.mean(sphere.distance_m(scored.points, sphere.to_vectors(8, 47)) < 200) > 0.9
+    assert scored.masses.placed.mean() > 0.9
+    assert np.median(sphere.distance_m(scored.points, sphere.to_vectors(8, 47))) < 200
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 30])

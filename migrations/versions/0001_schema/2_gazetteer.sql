@@ -37,14 +37,14 @@ SELECT -1 - 4 * t.id - d.disc AS id, t.id AS toponym_id, d.disc,
        CASE WHEN t.kind <> 'town' THEN (SELECT footprint FROM geodb.territory WHERE id = t.id)
             WHEN abs(s.lon) + s.east < 180 THEN s.octagon
             ELSE ST_WrapX(s.octagon, 180 * sign(s.lon), -360 * sign(s.lon))
-       END AS geom,
+       END::geometry(Geometry, 4326) AS geom,
        CASE WHEN t.kind <> 'town' THEN (SELECT points FROM geodb.territory WHERE id = t.id)
             ELSE (SELECT ST_Collect(ST_Point(x - 360 * round(x / 360), y, 4326))
                   FROM (SELECT s.lon + s.east * sqrt((k + 0.5::float8) / 16) * cos(k * golden) AS x,
                                s.lat + s.north * sqrt((k + 0.5::float8) / 16) * sin(k * golden) AS y
                         FROM generate_series(0, 15) k, (SELECT pi() * (3 - sqrt(5)) AS golden) g
                         WHERE t.land >> (16 * d.disc + k) & 1 = 1) sunflower)
-       END AS points
+       END::geometry(MultiPoint, 4326) AS points
 FROM geodb.toponym t, generate_series(0, 3) d (disc),
 LATERAL (SELECT t.radius_m * ('{0.7,2,6,24}'::float8[])[d.disc + 1] / 111195.1 AS north) r,
 LATERAL (SELECT ST_X(t.geom) AS lon, ST_Y(t.geom) AS lat, r.north,
