@@ -93,7 +93,7 @@ def mixture_samples(
     for trial in strange + trials:
         model, photos = training.weigh(trial, learned, setting).model, trial.photos
         samples.append(outcomes.of(model, scoring.read(model, trial.terms), photos.lon, photos.lat))
-    return samples + [samples[0]] * 7 + [samples[1]] * 4
+    return samples + [samples[0]] * 10 + [samples[1]] * 4
 
 
 def cold_calibration(whole: Corpus, learned: dict, setting: Setting) -> Array:
@@ -118,7 +118,7 @@ def main(folder: Path) -> None:
         mixture_samples(sets, trials, learned, setting),
         mixture.NETWORK.initial(random),
     )
-    learned["mixture"] = mixture.fit(start, samples, Schedule(10_000, 0.006, random))
+    learned["mixture"] = mixture.fit(start, samples, Schedule(16_000, 0.006, random))
     learned["enough"] = cold_calibration(sets["flickr_world"], learned, setting)
     shipped.save(learned)
 

@@ -15,7 +15,7 @@ from geodb.gazetteer.toponyms import (
 )
 from geodb.hierarchy.areas import SAMPLE_SIZE, set_centres
 from geodb.kernels import Array, offsets
-from geodb.sphere import METRES_PER_DEGREE, to_degrees
+from geodb.sphere import METRES_PER_DEGREE, distance_m, to_degrees, to_vectors
 
 # Samples keep this far from borders, so that any good outline of a territory holds them all.
 _INLAND_DEGREES = 0.04
@@ -78,7 +78,8 @@ def _land_bits(rows: Array, outline: shapely.Geometry) -> Array:
     for disc in reversed(range(len(DISCS))):
         near = near[shapely.dwithin(border, points[near], degrees[near] * DISCS[disc])]
         found = shapely.intersects_xy(outline, *disc_points(rows[near], disc))
-        found[~found.any(axis=1), 0] = True  # An island too small for the outline keeps its centre.
+        # Where the outline leaves a disc almost nothing, the outline is wrong, not the town tiny.
+        found[found.sum(axis=1) < 4] = True
         on_land[near, disc] = found
     bits = np.packbits(on_land.reshape(len(rows), 64), axis=1, bitorder="little")
     return bits.view("<i8")[:, 0]
@@ -91,21 +92,34 @@ def territory_rows(territories: list[Territory], towns: Array) -> tuple[Array, A
     holders = towns["within"].ravel()
     order = np.argsort(holders, kind="stable")
     bounds = np.searchsorted(holders[order], np.arange(len(territories) + 1))
-    samples, corners = [], []
+    samples, corners, hubs = [], [], {}
     for i, territory in enumerate(territories):
         members = towns[order[bounds[i] : bounds[i + 1]] // 3]
         rows["population"][i] = max(members["population"].sum(), 1000)
         mainland = _mainland(territory.outline, members)
         samples.append(_sample(mainland, members))
+        if len(members):
+            hubs[i] = _hub(members)
         corners.append(shapely.get_coordinates(mainland))
     starts = offsets(list(map(len, corners)))
     lon, lat = np.concatenate(corners).T
     shapes = hulls.around(lon, lat, starts[:-1], starts[1:], np.full(len(rows), 2000))
     points = np.array(samples, np.float32)
     set_centres(shapes, points)
+    shapes["centre"][list(hubs)] = list(hubs.values())
+    gaps = to_vectors(points[..., 0], points[..., 1]) - shapes["centre"][:, None]
+    shapes["scatter"] = np.mean(np.sum(gaps**2, axis=2), axis=1)
     rows["lon"], rows["lat"] = to_degrees(shapes["centre"])
     rows["radius_m"] = np.sqrt(shapes["km2"] / np.pi) * 1000
     return rows, shapes, points
+
+
+def _hub(towns: Array) -> Array:
+    """The best single guess: of the largest towns, the one that most people are nearest to."""
+    vectors = to_vectors(towns["lon"], towns["lat"])
+    largest = vectors[np.argsort(-towns["population"])[:8]]
+    loss = np.log(distance_m(largest[:, None], vectors) + 1000) @ (towns["population"] + 1)
+    return largest[loss.argmin()]
 
 
 def _mainland(outline: shapely.Geometry, towns: Array) -> shapely.Geometry:

@@ -55,11 +55,13 @@ class Gazetteer(NamedTuple):
     """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first.
 
     A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities.
+    A town's `fame` grows with how many names it has; it is 0 for an ordinary one.
     """
 
     rows: Array
     shapes: Array
     vectors: Array
+    fame: Array
     slots: Array
     city_slots: Array
     starts: Array
@@ -88,6 +90,8 @@ def index(toponyms: Toponyms) -> Gazetteer:
         rows=rows,
         shapes=toponyms.shapes,
         vectors=sphere.to_vectors(rows["lon"], rows["lat"]).astype(np.float32),
+        fame=(np.log10(np.diff(toponyms.name_starts) + 3) - 1).astype(np.float32)
+        * (rows["kind"] == TOWN),
         slots=slots,
         city_slots=lexicon.build(hashes[cities], cities),
         starts=starts,

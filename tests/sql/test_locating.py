@@ -82,6 +82,7 @@ def test_an_ambiguous_name_gives_several_parts(empty):
 def test_titles_in_plain_language(empty):
     empty.execute("CALL geodb.train()")
     assert place(empty, [], "Un homme et son chien sur la plage") is None
+    assert place(empty, ["lyon", "louis", "tête"]).endswith("France")
     assert "Maine" in place(empty, [], "Portland, ME")
     assert place(empty, [], "京都の金閣寺").endswith("Japan")
     assert place(empty, ["sicily"]).endswith("Italy")

@@ -28,6 +28,7 @@ MENTION = np.dtype(
         ("vector", "f4", 3),
         ("radius", "f4"),
         ("population", "f4"),  # log10
+        ("fame", "f4"),
         ("zipf", "f4"),
         ("behind", "f4"),  # how far its strength is below that of the name's strongest bearer
         ("strength", "f4"),  # a first guess, on the scale of log10 population
@@ -67,7 +68,7 @@ def find(terms: Terms, names: Names, gazetteer: Gazetteer, home: Array) -> Array
     out = np.empty(min(room, terms.size * _MOST_MENTIONS), MENTION)
     bearers = (gazetteer.starts, gazetteer.bearers, gazetteer.own_name)
     usage = (gazetteer.zipf, gazetteer.everyday)
-    places = (gazetteer.rows, gazetteer.vectors, home)
+    places = (gazetteer.rows, gazetteer.vectors, gazetteer.fame, home)
     return out[: _find(terms.starts, terms.found, *names[1:], *bearers, *usage, *places, out)]
 
 
@@ -89,6 +90,7 @@ def _find(
     everyday: Array,
     rows: Array,
     vectors: Array,
+    fame: Array,
     home: Array,
     out: Array,
 ) -> int:
@@ -121,7 +123,8 @@ def _find(
                     _begin(m, rows, vectors, toponym)
                     m["photo"], m["occurrence"], m["at_home"] = photo, i, at_home
                     m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
-                    m["strength"], m["behind"] = max(prominence - doubt, 0.1), best - prominence
+                    m["strength"] = max(prominence + fame[toponym] * own_name[b] - doubt, 0.1)
+                    m["behind"], m["fame"] = best - prominence, fame[toponym]
                     m["zipf"], m["partial"] = zipf[name[i]], partial[i]
                     m["everyday"] |= _just_a_word(m, found[i])
                     if not obscure and m["strength"] > _VOUCHING_STRENGTH:
@@ -191,7 +194,7 @@ def _hear_from(m: Record, other: Record) -> None:
         if _are_neighbours(m, x, y, z, other["radius"]) and not other["everyday"]:
             m["neighbour"] = max(m["neighbour"], other["strength"])
     elif other["kind"] < TOWN and other["behind"] <= 0:
-        m["rival"] = max(m["rival"], other["strength"])
+        m["rival"] = max(m["rival"], min(other["strength"], 3 * (other["strength"] - 3.5)))
 
 
 @inline

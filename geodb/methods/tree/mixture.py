@@ -39,7 +39,7 @@ _OF_PHOTO = (
 _OF_MENTION = (
     "is_photo", "population", "is_country", "is_territory", "own_name", "behind", "zipf",
     "strength", "everyday", "length", "phrase", "whole", "in_text", "at_end", "state", "country",
-    "neighbour", "rival", "repeats", "radius", "promise", "partial", "lower_case",
+    "neighbour", "rival", "repeats", "radius", "promise", "partial", "lower_case", "fame",
 )  # fmt: skip
 _OF_USAGE = ("log_near", "near", "around", "term_voices", "term_distance", "term_spread")
 _NAMES = (*_OF_PHOTO, *_OF_MENTION, *_OF_USAGE)
@@ -224,7 +224,7 @@ def _of_mention(row: Record, m: Record, term: Record) -> bool:
     row["population"], row["strength"] = m["population"] / 1.5 - 3, m["strength"] / 1.5 - 2
     row["is_country"], row["is_territory"] = m["kind"] == COUNTRY, m["kind"] != TOWN
     row["own_name"], row["behind"], row["zipf"] = m["own_name"], m["behind"], m["zipf"] / 3
-    row["everyday"], row["partial"] = m["everyday"], m["partial"]
+    row["everyday"], row["partial"], row["fame"] = m["everyday"], m["partial"], 2 * m["fame"]
     row["radius"] = quick_log(m["radius"] * RADIUS_M) / 2 - 4
     in_text = term["field"] != TAG
     row["length"], row["lower_case"] = quick_log(term["length"]) * 2 - 4, term["lower_case"]

@@ -23,8 +23,9 @@ from geodb.terms import CAPTION, Terms
 
 # Below these, a photo's terms say too little to place it.
 _LEAST_INFORMATION, _LEAST_INFORMATION_WORLDWIDE = 0.08, 0.5
-_LEAST_EVIDENCE = 0.25
+_LEAST_EVIDENCE = 0.2
 _FEW_LEAVES = 4
+_CREDIBLE = 3.0
 # How many times less likely a place is for being outside the collection's home, or in a caption.
 _ABROAD = 30.0
 _IN_CAPTION = 2.0
@@ -101,10 +102,11 @@ def _move_to_territories(model: Model, reading: Reading, scored: Scored) -> None
     terms, names, _, named, _ = reading
     found = named.mentions
     territory = (found["kind"] < TOWN) & (found["behind"] <= 0) & ~found["everyday"]
-    territory &= ~found["partial"]
+    territory &= ~found["partial"] & (found["strength"] > _CREDIBLE)
     also_a_city = found["occurrence"][(found["kind"] >= TOWN) & (found["behind"] < 1.5)]
     territory &= np.bincount(also_a_city, minlength=len(names.row))[found["occurrence"]] == 0
     other = names.row >= 0
+    other[found["occurrence"][(found["kind"] >= TOWN) & ~found["everyday"]]] = True
     other[found["occurrence"][territory]] = False
     bare = np.bincount(run_of(terms.starts)[other], minlength=terms.size) == 0
     chosen = np.flatnonzero(territory & bare[found["photo"]])
@@ -135,7 +137,7 @@ def _abstain(model: Model, reading: Reading, share: Array, is_mention: Array) ->
     least = _LEAST_INFORMATION_WORLDWIDE if wide else _LEAST_INFORMATION
     # Where all photos are in a few spots, no term can tell much more than that it is known.
     informed = heard & ((down.information > least) | (model.derived["leaves"] <= _FEW_LEAVES))
-    borne_out = (choices.near[is_mention] > 0.3) & (found["strength"] > 3)
+    borne_out = (choices.near[is_mention] > 0.3) & (found["strength"] > _CREDIBLE)
     informed[found["photo"][borne_out]] = True
     evidence = 1 - share[own, NOWHERE] - share[own, HIERARCHY] * ~informed
     silent = evidence < _LEAST_EVIDENCE
