@@ -1,6 +1,6 @@
 """Every speed figure, beside its baseline from the same run: `python -m benchmarks.speed`.
 
-Needs `pip install ".[benchmark]"` and an otherwise idle machine. Prints Markdown.
+Needs `pip install ".[benchmark]"`, OPENBLAS_NUM_THREADS=1 and an idle machine. Prints Markdown.
 """
 
 import argparse

@@ -69,6 +69,8 @@ def _misused(error: Any) -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> None:
     # Looking for garbage among the libraries' objects would take a third of a short command.
     gc.set_threshold(100_000)
+    # geodb's matrices are small, and it runs its own threads over them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)
     try:
         with terminal.messages():
