@@ -26,7 +26,10 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak gigabytes of one geodb command."""
+    """The seconds and peak gigabytes of one geodb command.
+
+    The memory is an upper bound: Linux starts a child's peak at its parent's size.
+    """
     start = time.perf_counter()
     line = [sys.executable, "-m", "geodb", *map(str, arguments)]
     process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
