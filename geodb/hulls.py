@@ -5,9 +5,11 @@ Joining two is a maximum. Reaches are whole multiples of 2^-14 degrees, so every
 in floating point: polygons are valid, and nest, without any tolerance.
 """
 
+import math
+
 import numpy as np
 
-from geodb.kernels import Array, inline, kernel
+from geodb.kernels import Array, Record, inline, kernel
 from geodb.sphere import METRES_PER_DEGREE, RADIUS_M
 
 UNITS_PER_DEGREE = 2**14
@@ -24,6 +26,7 @@ SHAPE = np.dtype(
 )
 
 _HALF_TURN, _POLE = 180 * UNITS_PER_DEGREE, 90 * UNITS_PER_DEGREE
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(8, -1, -1))
 
 
 @inline
@@ -105,10 +108,23 @@ def _around(lon: Array, lat: Array, begin: Array, end: Array, margin_m: Array, o
             _reach(lon, lat, begin[i], end[i], True, other)
             if other[EAST] + other[WEST] < reach[EAST] + reach[WEST]:
                 reach, other = other, reach
-        _widen(reach, margin_m[i])
-        hulls = out[i]["hulls"]
-        _wrap(reach, hulls)
-        out[i]["km2"] = _km2(hulls[0]) + _km2(hulls[1])
+        _outline(reach, margin_m[i], out[i])
+
+
+@inline
+def disc(lon: float, lat: float, radius_m: float, reach: Array, shape: Record) -> None:
+    """`around` for one point. `reach` is room to work in."""
+    for side in range(SIDES):
+        reach[side] = (lon * DX[side] + lat * DY[side]) * UNITS_PER_DEGREE
+    _outline(reach, radius_m, shape)
+
+
+@inline
+def _outline(reach: Array, margin_m: float, shape: Record) -> None:
+    hulls = shape["hulls"]
+    _widen(reach, margin_m)
+    _wrap(reach, hulls)
+    shape["km2"] = _km2(hulls[0]) + _km2(hulls[1])
 
 
 @inline
@@ -171,9 +187,17 @@ def _km2(hull: Array) -> float:
     x0, y0 = corner(hull, SIDES - 1)
     for side in range(SIDES):
         x1, y1 = corner(hull, side)
-        if x0 != x1:
-            half_rise = (y1 - y0) * radians / 2
-            mean_sine = np.sin((y0 + y1) * radians / 2)
-            total += (x0 - x1) * mean_sine * (np.sin(half_rise) / half_rise if half_rise else 1.0)
+        half_rise = (y1 - y0) * radians / 2
+        middle = (y0 + y1) * radians / 2
+        total += (x0 - x1) * middle * _sinc(middle) * _sinc(half_rise)
         x0, y0 = x1, y1
     return total * radians * (RADIUS_M / 1000) ** 2
+
+
+@inline
+def _sinc(angle: float) -> float:
+    """sin(angle) / angle by its series, which is exact within a right angle, and quick."""
+    total = 0.0
+    for coefficient in _SINE:
+        total = total * angle * angle + coefficient
+    return total

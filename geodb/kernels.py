@@ -6,6 +6,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from geodb import compiled
@@ -29,8 +32,28 @@ def kernel(function: _Function) -> _Function:
 
 
 def inline(function: _Function) -> _Function:
-    """A step of a kernel, too small to pay for a call."""
-    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """A step of a kernel, too small to pay for a call. It may not make or return an array.
+
+    That spares it from counting references to its arguments, which can cost more than the step.
+    """
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, row: Any) -> tuple:
+    """In a kernel, start to bring a row of an array into the processor's cache. Any row is safe."""
+
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        given = target.make_array(array)(target, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(given.strides, 0))
+        address = cgutils.pointer_add(builder, given.data, offset, cgutils.voidptr_t)
+        values = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, soon, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), values
+        )
+
+    return numba.void(array, numba.int64), emit
 
 
 def offsets(lengths: Array | list[int]) -> Array:
@@ -59,13 +82,22 @@ def split_bytes(buffer: Array, starts: Array) -> list[bytes]:
 
 @inline
 def sort_small(order: Array, key: Array, count: int) -> None:
-    """Put 0..count-1 into `order` by rising key. Insertion beats quicksort on a few dozen."""
+    """Put 0..count-1 into `order` by rising key, and ties in their own order.
+
+    Each key counts those before it. On a few dozen, that beats any sort that branches.
+    """
     for i in range(count):
-        j = i
-        while j > 0 and key[order[j - 1]] > key[i]:
-            order[j] = order[j - 1]
-            j -= 1
-        order[j] = i
+        own, place = _sortable(key[i]), np.int32(0)
+        for j in range(count):
+            place = np.int32(place + (_sortable(key[j]) < np.int32(own + (j < i))))
+        order[place] = i
+
+
+@inline
+def _sortable(value: Number) -> Number:
+    """An integer that rises with a float, and is in order even if that is not a number."""
+    bits: Any = np.float32(value).view(np.int32)
+    return np.int32(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
 
 @inline

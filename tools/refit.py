@@ -32,6 +32,7 @@ from geodb.methods.tree import (
 from geodb.methods.tree.growing import Options, Trial
 from geodb.methods.tree.mixture import Outcomes
 from geodb.methods.tree.network import Schedule
+from geodb.methods.tree.reading import read as read_terms
 
 SETS = ("flickr_world", "wikivoyage", "nyc_listings", "flickr_manhattan", "flickr_lyon")
 
@@ -92,7 +93,7 @@ def mixture_samples(
     samples = []
     for trial in strange + trials:
         model, photos = training.weigh(trial, learned, setting).model, trial.photos
-        samples.append(outcomes.of(model, scoring.read(model, trial.terms), photos.lon, photos.lat))
+        samples.append(outcomes.of(model, read_terms(model, trial.terms), photos.lon, photos.lat))
     return samples + [samples[0]] * 10 + [samples[1]] * 4
 
 
@@ -100,7 +101,7 @@ def cold_calibration(whole: Corpus, learned: dict, setting: Setting) -> Array:
     photos = travellers(whole, np.random.default_rng(2))
     trial = growing.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
     trial = training.weigh(trial, learned, setting)
-    reading = scoring.read(trial.model, trial.terms)
+    reading = read_terms(trial.model, trial.terms)
     model = dataclasses.replace(trial.model, parameters=trial.model.parameters | learned)
     scored = scoring.conclude(model, reading)
     return estimates.calibrate(estimates.shortfalls(scored, photos.lon, photos.lat))

@@ -11,6 +11,9 @@ RADIUS_CONFIDENCE = 0.9
 _CANDIDATES = 10
 # Errors much smaller than this are all equally good.
 _TOLERANCE = (300 / sphere.RADIUS_M) ** 2
+# A photo's areas are laid out as rows of x, y, z, width and mass. Areas without mass pad the rows,
+# so that they fill the processor's vectors.
+_WIDTH, _MASS, _LANES = 3, 4, 8
 
 
 def best(masses: Masses, shapes: Array) -> Array:
@@ -40,33 +43,56 @@ def _square(shape: Record, x: float, y: float, z: float) -> float:
 @kernel
 def _best(starts: Array, mass: Array, shapes: Array) -> Array:
     points = np.empty((len(starts) - 1, 3))
-    order, key = np.empty(len(mass), np.int32), np.empty(len(mass), np.float32)
+    room = _LANES + (np.diff(starts).max() if len(points) else 0)
+    order, key = np.empty(room, np.int32), np.empty(room, np.float32)
+    focal = np.ones((5, room), np.float32)
     for photo in range(len(points)):
-        first, end = starts[photo], starts[photo + 1]
-        for i in range(first, end):
-            key[i - first] = -quick_log(mass[i]) + 0.2 * quick_log(
-                shapes[i]["scatter"] + _TOLERANCE
-            )
-        sort_small(order, key, end - first)
-        least, x, y, z = np.inf, 0.0, 0.0, 0.0
-        for candidate in order[: min(end - first, _CANDIDATES)]:
-            centre = shapes[first + candidate]["centre"]
-            loss: Number = np.float32(0)
-            for i in range(first, end):
-                square = _square(shapes[i], centre[0], centre[1], centre[2])
-                loss += mass[i] * quick_log(square + shapes[i]["scatter"] + _TOLERANCE)
-            if loss < least:
-                least, x, y, z = loss, centre[0], centre[1], centre[2]
-        for _ in range(2):  # Each step of reweighted averaging lowers the same loss.
-            sx = sy = sz = 0.0
-            for i in range(first, end):
-                pull = mass[i] / (_square(shapes[i], x, y, z) + shapes[i]["scatter"] + _TOLERANCE)
-                centre = shapes[i]["centre"]
-                sx, sy, sz = sx + pull * centre[0], sy + pull * centre[1], sz + pull * centre[2]
-            length = np.sqrt(sx * sx + sy * sy + sz * sz)
-            x, y, z = sx / length, sy / length, sz / length
+        first, size = starts[photo], starts[photo + 1] - starts[photo]
+        for i in range(size):
+            for axis in range(3):
+                focal[axis, i] = shapes[first + i]["centre"][axis]
+            focal[_WIDTH, i] = shapes[first + i]["scatter"] + _TOLERANCE
+            focal[_MASS, i] = mass[first + i]
+        for i in range(_LANES):
+            focal[_MASS, size + i] = 0
+        padded = -(-size // _LANES) * _LANES
+        for i in range(padded):
+            key[i] = np.float32(0.2) * quick_log(focal[_WIDTH, i]) - quick_log(focal[_MASS, i])
+        sort_small(order, key, size)
+        least, chosen = np.inf, 0
+        for c in order[: min(size, _CANDIDATES)]:
+            loss = _loss(focal, padded, focal[0, c], focal[1, c], focal[2, c])
+            least, chosen = (loss, c) if loss < least else (least, chosen)
+        start = focal[0, chosen] * 1.0, focal[1, chosen] * 1.0, focal[2, chosen] * 1.0
+        x, y, z = _improve(focal, padded, _improve(focal, padded, start))
         points[photo, 0], points[photo, 1], points[photo, 2] = x, y, z
     return points
+
+
+@inline
+def _error(focal: Array, i: int, x: Number, y: Number, z: Number) -> Number:
+    """The mean squared chord from a point to an area's photos, plus the tolerance."""
+    dx, dy, dz = focal[0, i] - x, focal[1, i] - y, focal[2, i] - z
+    return dx * dx + dy * dy + dz * dz + focal[_WIDTH, i]
+
+
+@inline
+def _loss(focal: Array, size: int, x: Number, y: Number, z: Number) -> Number:
+    loss = np.float32(0)
+    for i in range(size):
+        loss += focal[_MASS, i] * quick_log(_error(focal, i, x, y, z))
+    return loss
+
+
+@inline
+def _improve(focal: Array, size: int, point: Number) -> Number:
+    """A step of reweighted averaging, which lowers the loss."""
+    x = y = z = 0.0
+    for i in range(size):
+        pull = focal[_MASS, i] / _error(focal, i, point[0], point[1], point[2])
+        x, y, z = x + pull * focal[0, i], y + pull * focal[1, i], z + pull * focal[2, i]
+    length = np.sqrt(x * x + y * y + z * z)
+    return x / length, y / length, z / length
 
 
 @kernel

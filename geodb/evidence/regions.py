@@ -64,7 +64,7 @@ def _mass_before_truth(starts: Array, mass: Array, shapes: Array, lon: Array, la
     return before
 
 
-@inline
+@kernel
 def _scratch(starts: Array) -> tuple[Array, Array, Array]:
     most = 0
     for photo in range(len(starts) - 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from geodb import hulls, lexicon, sphere
 from geodb.gazetteer import everyday
-from geodb.kernels import Array, offsets, run_of
+from geodb.kernels import Array, Number, inline, kernel, offsets, run_of
 from geodb.terms import Vocabulary
 
 KINDS = ("country", "region", "state", "town")
@@ -16,6 +16,8 @@ COUNTRY, REGION, STATE, TOWN = range(4)
 # `geodb.toponym_area` draws the same discs in SQL.
 DISCS = np.array([0.7, 2.0, 6.0, 24.0])
 DISC_SAMPLE = sphere.sunflower(16)
+
+OPENING_LETTERS = 4
 
 _NOTABLE, _CITY = 15_000, 100_000
 # A word this common, on the Zipf scale, is an everyday word unless it names a country.
@@ -54,7 +56,8 @@ class Toponyms(NamedTuple):
 class Gazetteer(NamedTuple):
     """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first.
 
-    A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities.
+    A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities,
+    and `city_lengths[opening(...)]` has a bit for the length of each that begins with such letters.
     A town's `fame` grows with how many names it has; it is 0 for an ordinary one.
     """
 
@@ -63,7 +66,9 @@ class Gazetteer(NamedTuple):
     vectors: Array
     fame: Array
     slots: Array
+    sieve: Array
     city_slots: Array
+    city_lengths: Array
     starts: Array
     bearers: Array
     own_name: Array
@@ -93,7 +98,9 @@ def index(toponyms: Toponyms) -> Gazetteer:
         fame=(np.log10(np.diff(toponyms.name_starts) + 3) - 1).astype(np.float32)
         * (rows["kind"] == TOWN),
         slots=slots,
+        sieve=lexicon.sieve(hashes),
         city_slots=lexicon.build(hashes[cities], cities),
+        city_lengths=_lengths(*toponyms.names.take(order[is_city])),
         starts=starts,
         bearers=bearer,
         own_name=own_name,
@@ -101,6 +108,24 @@ def index(toponyms: Toponyms) -> Gazetteer:
         everyday=common,
         notable=size[starts[:-1]] > _NOTABLE,
     )
+
+
+@inline
+def opening(letters: Array, start: int) -> Number:
+    """A 15-bit hash of four letters."""
+    value = 0
+    for i in range(OPENING_LETTERS):
+        value = value << 8 | letters[np.uint64(start + i)]
+    return np.uint64(value * 0x9E3779B1 >> 24 & 0x7FFF)
+
+
+@kernel
+def _lengths(letters: Array, bounds: Array) -> Array:
+    lengths = np.zeros(2**15, np.uint32)
+    for i in range(len(bounds) - 1):
+        if OPENING_LETTERS <= bounds[i + 1] - bounds[i] < 32:
+            lengths[opening(letters, bounds[i])] |= 1 << bounds[i + 1] - bounds[i]
+    return lengths
 
 
 def town_radius_m(population: Array) -> Array:
@@ -113,16 +138,25 @@ def decode(area: Array) -> tuple[Array, Array]:
     return np.divmod(-1 - area, len(DISCS))
 
 
-def shapes_of(gazetteer: Gazetteer, area: Array) -> Array:
-    toponym, disc = decode(area)
-    rows, each = gazetteer.rows[toponym], np.arange(len(area))
-    radius_m = rows["radius_m"] * DISCS[disc]
-    shapes = hulls.around(rows["lon"], rows["lat"], each, each + 1, radius_m)
-    shapes["centre"] = gazetteer.vectors[toponym]
-    shapes["scatter"] = (radius_m / sphere.RADIUS_M) ** 2 / 2
-    territory = np.flatnonzero(rows["kind"] != TOWN)
-    shapes[territory] = gazetteer.shapes[toponym[territory]]
-    return shapes
+def draw(gazetteer: Gazetteer, area: Array, shapes: Array) -> None:
+    """Fill in the shapes of those areas that are negative."""
+    _draw(area, gazetteer.rows, gazetteer.vectors, gazetteer.shapes, shapes)
+
+
+@kernel
+def _draw(area: Array, rows: Array, vectors: Array, territories: Array, shapes: Array) -> None:
+    reach = np.empty(hulls.SIDES)
+    for i in np.flatnonzero(area < 0):
+        toponym, disc = divmod(-1 - area[i], len(DISCS))
+        row = rows[toponym]
+        if row["kind"] != TOWN:
+            shapes[i] = territories[toponym]
+            continue
+        radius_m = row["radius_m"] * DISCS[disc]
+        hulls.disc(row["lon"], row["lat"], radius_m, reach, shapes[i])
+        shapes[i]["scatter"] = (radius_m / sphere.RADIUS_M) ** 2 / 2
+        for axis in range(3):
+            shapes[i]["centre"][axis] = vectors[toponym, axis]
 
 
 def disc_points(rows: Array, disc: Array | int) -> tuple[Array, Array]:

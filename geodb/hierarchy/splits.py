@@ -92,7 +92,7 @@ def _nearest(points: Array, i: int, centres: Array, count: int) -> tuple[int, fl
     return best, least
 
 
-@inline
+@kernel
 def _cluster(points: Array, begin: int, end: int, label: Array) -> None:
     """Label photos by the best of a few runs of k-means++ on an even sample of them."""
     stride = max((end - begin) // _SEEDS, 1)
@@ -134,7 +134,7 @@ def _lloyd_step(
     return cost
 
 
-@inline
+@kernel
 def _gather(points: Array, begin: int, end: int, label: Array, spare: Array) -> Array:
     """Sort a run of photos by label, and return where each label starts."""
     bounds, at = np.empty(BRANCHES + 1, np.int64), begin

@@ -111,9 +111,8 @@ class Model:
 
     def shapes(self, area: Array) -> Array:
         shapes = self.hierarchy.shapes.take(area, mode="clip")
-        named = np.flatnonzero(area < 0)
-        if self.gazetteer and len(named):
-            shapes[named] = toponyms.shapes_of(self.gazetteer, area[named])
+        if self.gazetteer:
+            toponyms.draw(self.gazetteer, area.astype(np.int32, copy=False), shapes)
         return shapes
 
 

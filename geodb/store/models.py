@@ -18,7 +18,7 @@ from geodb.terms import Vocabulary
 _CHUNK = 20_000
 _COUNT = np.dtype([("area", "<i4"), ("count", "<i4")])
 # Raise this whenever a method changes what it derives.
-_CACHE_LAYOUT = 7
+_CACHE_LAYOUT = 8
 
 
 class Stored(NamedTuple):

@@ -10,7 +10,7 @@ from geodb.evidence.estimates import PROMISED
 from geodb.kernels import take_runs
 from geodb.methods import corpus
 from geodb.methods.model import WEIGHT_UNITS
-from geodb.methods.tree import Options, growing, hearing, paths, scoring, shipped, training
+from geodb.methods.tree import Options, growing, hearing, paths, reading, shipped, training
 from geodb.methods.tree.descent import CROWDING_POWER
 from geodb.methods.tree.forks import Forks
 from geodb.methods.tree.weights import CROWDING, NETWORK
@@ -65,8 +65,8 @@ def test_counts_are_distinct_voices(setting):
 
 def test_descent_agrees_with_multiplying_shares_down_the_tree(model, unseen):
     found = terms.extract(unseen.documents[:40])
-    heard = hearing.hear(found, scoring.identify(model, found).row)
-    masses, table = scoring.read(model, found).descent.masses, model.terms
+    heard = hearing.hear(found, reading.identify(model, found).row)
+    masses, table = reading.read(model, found).descent.masses, model.terms
     children = cache.restore("forks", Forks, model.derived).children
 
     def reaching(area, weights):

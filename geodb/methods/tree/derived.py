@@ -10,7 +10,7 @@ from geodb.gazetteer.toponyms import TOPONYM, Gazetteer, Toponyms
 from geodb.kernels import Array
 from geodb.methods import wordlists
 from geodb.methods.model import Model
-from geodb.methods.tree import descent, weights
+from geodb.methods.tree import routes, weights
 from geodb.methods.tree.forks import Forks, link
 from geodb.methods.tree.mentions import OWN
 from geodb.methods.tree.mixture import Background
@@ -22,8 +22,8 @@ _IDLE = (*wordlists.STOP_WORDS, *wordlists.PHOTO_WORDS)
 
 def derive(model: Model) -> cache.Arrays:
     derived = model.derived or survey(model)
-    routes = descent.lay_out(model.terms, cache.restore("forks", Forks, derived))
-    return derived | cache.flatten("routes", routes)
+    laid = routes.lay_out(model.terms, cache.restore("forks", Forks, derived))
+    return derived | cache.flatten("routes", laid)
 
 
 def survey(model: Model) -> cache.Arrays:
@@ -36,6 +36,7 @@ def survey(model: Model) -> cache.Arrays:
     shapes = hierarchy.shapes
     derived: dict[str, Any] = {
         "slots": lexicon.build(hashes),
+        "sieve": lexicon.sieve(hashes),
         "shared": voices > 1,
         "idle": np.isin(hashes, Vocabulary.of([*map(squeeze, _IDLE)]).hashes()),
         "leaves": np.sum(hierarchy.is_leaf & (hierarchy.weight > 0), keepdims=True),

@@ -7,9 +7,10 @@ import numpy as np
 from geodb.evidence.masses import Masses
 from geodb.hierarchy.areas import EARTH
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel, quick_exp, quick_log
+from geodb.kernels import Array, inline, kernel, prefetch, quick_exp, quick_log
 from geodb.methods.model import WEIGHT_UNITS, TermTable
 from geodb.methods.tree.forks import CHOICES, MOST_TERMS, STOP, Forks
+from geodb.methods.tree.routes import Routes
 from geodb.methods.tree.weights import CROWDING
 
 CROWDING_POWER = 0.75
@@ -21,17 +22,7 @@ _WORTH_KEEPING = 0.015
 _MOST_FORKS = 100
 _MOST_FOCAL = _MOST_FORKS + int(1 / _WORTH_KEEPING) + 1
 
-# An entry in 16 bytes. The low 4 bits of `below` say which children are forks that have the term,
-# and the rest is where those children's steps lie side by side.
-_STEP = np.dtype([("weights", "i2", CHOICES + 1), ("below", "u4")], align=True)
 _BITS_BEFORE = np.array([[(mask % 2**c).bit_count() for mask in range(16)] for c in range(4)])
-
-
-class Routes(NamedTuple):
-    """The term table laid out for descending: each term's first step, and all the steps."""
-
-    first: Array
-    steps: Array
 
 
 class Heard(NamedTuple):
@@ -54,49 +45,12 @@ class Descent(NamedTuple):
     information: Array
 
 
-def lay_out(table: TermTable, forks: Forks) -> Routes:
-    is_fork = forks.children[:, 0] >= 0
-    steps = np.zeros(np.count_nonzero(is_fork[table.area]) + 1, _STEP)
-    given = (table.starts, table.area, table.weights, is_fork, forks.branch, forks.after)
-    return Routes(_lay_out(*given, steps), steps)
-
-
 def descend(heard: Heard, table: TermTable, forks: Forks, routes: Routes) -> Descent:
     room = (len(heard.starts) - 1) * _MOST_FOCAL
     out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
     given = (table.weights, forks.children, forks.log_prior, *routes)
     starts, *facts = _descend(*heard, *given, *out)
     return Descent(Masses(starts, *(column[: starts[-1]] for column in out)), *facts)
-
-
-@kernel
-def _lay_out(
-    starts: Array,
-    area: Array,
-    weights: Array,
-    is_fork: Array,
-    branch: Array,
-    after: Array,
-    steps: Array,
-) -> Array:
-    first, entry_of = np.zeros(len(starts) - 1, np.int32), np.empty(len(steps), np.int32)
-    step = size = 0
-    for term in range(len(first) if is_fork[EARTH] else 0):
-        first[term], entry_of[size] = size, starts[term]
-        size += 1
-        while step < size:
-            entry, link = entry_of[step], size << BRANCHES
-            below = entry + 1
-            while below < after[entry]:
-                if is_fork[area[below]]:
-                    entry_of[size], link = below, link | 1 << branch[area[below]]
-                    size += 1
-                below = after[below]
-            steps[step]["below"] = link
-            for c in range(CHOICES + 1):
-                steps[step]["weights"][c] = weights[entry, c]
-            step += 1
-    return first
 
 
 @kernel
@@ -128,6 +82,8 @@ def _descend(
         for i in range(bounds[1]):
             step[i] = first_step[heard_row[heard_starts[photo] + i]]
             strength[i] = heard_strength[heard_starts[photo] + i]
+        for i in range(heard_starts[photo + 1], heard_starts[min(photo + 2, photos)]):
+            prefetch(steps, first_step[heard_row[i]])
         done, queued, gain = 0, 1 if children[EARTH, 0] >= 0 else 0, np.float32(0)
         while done < queued:
             fork, begin, end = forks[done], bounds[done], bounds[done + 1]
@@ -148,6 +104,8 @@ def _descend(
                     bounds[queued + 1] = _pass_on(
                         steps, step, strength, begin, end, c, bounds[queued]
                     )
+                    prefetch(weights, child)
+                    prefetch(log_prior, child)
                     queued += 1
                 else:
                     out_area[size], out_mass[size], out_spread[size] = child, part, True
@@ -166,8 +124,9 @@ def _pass_on(
     """Queue the steps of the terms that child c has too, without a branch to mispredict."""
     for i in range(np.uint64(begin), np.uint64(end)):
         link = steps[step[i]]["below"]
-        step[np.uint64(at)] = (link >> BRANCHES) + _BITS_BEFORE[c, link & 15]
+        step[np.uint64(at)] = step[i] + (link >> BRANCHES) + _BITS_BEFORE[c, link & 15]
         strength[np.uint64(at)] = strength[i]
+        prefetch(steps, step[np.uint64(at)])
         at += link >> c & 1
     return at
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb import lexicon
-from geodb.gazetteer.toponyms import Gazetteer
+from geodb.gazetteer.toponyms import OPENING_LETTERS, Gazetteer, opening
 from geodb.kernels import Array, inline, kernel
 from geodb.methods.tree.descent import Heard
 from geodb.methods.tree.forks import MOST_TERMS
@@ -14,7 +14,7 @@ from geodb.terms import CAPTION, TAG, WHOLE, Terms, hash_of
 CAPTION_STRENGTH = 0.4
 _OVERRULED = -2
 # The shortest city name that is looked for inside a tag, and the least that the tag has besides.
-_SHORTEST_NAME, _SHORTEST_REST = 4, 2
+_SHORTEST_NAME, _SHORTEST_REST = OPENING_LETTERS, 2
 # In UTF-8, Chinese and Japanese characters start with one of these bytes, and take three.
 _FIRST_CJK, _LAST_CJK = 0xE3, 0xE9
 
@@ -31,13 +31,20 @@ class Names(NamedTuple):
     partial: Array
 
 
-def identify(
-    terms: Terms, slots: Array, shared: Array, gazetteer: Gazetteer, ignored: Array
-) -> Names:
-    """`shared` marks the rows that several voices used."""
-    row, name = lexicon.find(slots, terms.found["hash"]), lookup(gazetteer, terms)
+class Lexicon(NamedTuple):
+    """A model's lexicon, the rows that several voices used, and the hashes of terms to ignore."""
+
+    slots: Array
+    sieve: Array
+    shared: Array
+    ignored: Array
+
+
+def identify(terms: Terms, known: Lexicon, gazetteer: Gazetteer) -> Names:
+    hashes, (slots, sieve, shared, ignored) = np.ascontiguousarray(terms.found["hash"]), known
+    row, name = lexicon.find(slots, hashes, sieve), lookup(gazetteer, hashes)
     _overrule(terms.starts, terms.found, row, shared, name, gazetteer.notable)
-    names = gazetteer.city_slots, gazetteer.slots, gazetteer.notable
+    names = gazetteer.city_slots, gazetteer.city_lengths, gazetteer.slots, gazetteer.notable
     partial = _find_within(terms.found, terms.letters, row, shared, name, *names)
     if len(ignored):
         silenced = _ignored(terms, ignored)
@@ -45,8 +52,8 @@ def identify(
     return Names(row, name, partial)
 
 
-def lookup(gazetteer: Gazetteer, terms: Terms) -> Array:
-    return lexicon.find(gazetteer.slots, terms.found["hash"])
+def lookup(gazetteer: Gazetteer, hashes: Array) -> Array:
+    return lexicon.find(gazetteer.slots, hashes, gazetteer.sieve)
 
 
 def hear(terms: Terms, row: Array) -> Heard:
@@ -68,12 +75,13 @@ def _find_within(
     shared: Array,
     name: Array,
     city_slots: Array,
+    city_lengths: Array,
     slots: Array,
     notable: Array,
 ) -> Array:
     partial = np.zeros(len(found), np.bool_)
     for i in range(len(found)):
-        if found[i]["words"] > 1 or name[i] >= 0 or (row[i] >= 0 and shared[row[i]]):
+        if (found[i]["words"] > 1) | (name[i] >= 0) | (row[i] >= 0) & shared[max(row[i], 0)]:
             continue
         start, end = found[i]["start"], found[i]["start"] + found[i]["length"]
         if _FIRST_CJK <= letters[start] <= _LAST_CJK:
@@ -84,15 +92,27 @@ def _find_within(
             continue
         if found[i]["field"] != TAG or found[i]["edges"] != WHOLE:
             continue
-        for length in range(min(end - start - _SHORTEST_REST, 16), _SHORTEST_NAME - 1, -1):
-            name[i] = max(
-                lexicon.row_of(city_slots, hash_of(letters, start, start + length)),
-                lexicon.row_of(city_slots, hash_of(letters, end - length, end)),
-            )
-            if name[i] >= 0:
-                partial[i] = True
-                break
+        name[i] = _city_at_an_end(letters, start, end, city_slots, city_lengths)
+        partial[i] = name[i] >= 0
     return partial
+
+
+@inline
+def _city_at_an_end(letters: Array, start: int, end: int, slots: Array, lengths: Array) -> int:
+    """The longest name of a city that begins or ends a tag, or -1."""
+    longest, closing = min(end - start - _SHORTEST_REST, 16), 0
+    if longest < _SHORTEST_NAME:
+        return -1
+    for length in range(_SHORTEST_NAME, longest + 1):
+        closing |= lengths[opening(letters, end - length)] & 1 << length
+    possible = closing | lengths[opening(letters, start)]
+    for length in range(longest if possible else 0, _SHORTEST_NAME - 1, -1):
+        if possible >> length & 1:
+            first = lexicon.row_of(slots, hash_of(letters, start, start + length))
+            last = lexicon.row_of(slots, hash_of(letters, end - length, end))
+            if max(first, last) >= 0:
+                return max(first, last)
+    return -1
 
 
 @kernel

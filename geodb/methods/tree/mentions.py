@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
-from geodb.kernels import Array, Number, Record, inline, kernel, quick_log, sort_small
+from geodb.kernels import Array, Record, inline, kernel, prefetch, quick_log, sort_small
 from geodb.methods.tree.hearing import Names
 from geodb.sphere import RADIUS_M
 from geodb.terms import TAG, Terms
@@ -52,6 +52,8 @@ _VOUCHING_STRENGTH = 2.5
 _EVERYDAY_DOUBT = 2.0
 _SHORTLIST = 6
 _NEIGHBOURHOOD = 30_000 / RADIUS_M
+# A photo's vouching mentions are columns, with rows for x, y, z and these.
+_REACH, _TERRITORY, _NAME = 3, 4, 5
 
 
 class Shortlist(NamedTuple):
@@ -63,13 +65,21 @@ class Shortlist(NamedTuple):
 
 def find(terms: Terms, names: Names, gazetteer: Gazetteer, home: Array) -> Array:
     """Mentions in order of photo. `home`, unless empty, marks the toponyms that are at home."""
-    known = names.name[names.name >= 0]
-    room = np.minimum(gazetteer.starts[known + 1] - gazetteer.starts[known], _MOST_BEARERS).sum()
-    out = np.empty(min(room, terms.size * _MOST_MENTIONS), MENTION)
-    bearers = (gazetteer.starts, gazetteer.bearers, gazetteer.own_name)
-    usage = (gazetteer.zipf, gazetteer.everyday)
-    places = (gazetteer.rows, gazetteer.vectors, gazetteer.fame, home)
-    return out[: _find(terms.starts, terms.found, *names[1:], *bearers, *usage, *places, out)]
+    named = np.flatnonzero(names.name >= 0)
+    name = names.name[named]
+    # Read here, many at a time, these do not each wait for memory in the kernel.
+    first, end = gazetteer.starts[name], gazetteer.starts[name + 1]
+    end = np.minimum(end, first + _MOST_BEARERS)
+    said = (named, first, end, gazetteer.zipf[name], gazetteer.everyday[name], names.partial[named])
+    places = (
+        gazetteer.bearers,
+        gazetteer.own_name,
+        gazetteer.rows,
+        gazetteer.vectors,
+        gazetteer.fame,
+    )
+    out = np.empty(min(np.sum(end - first), terms.size * _MOST_MENTIONS), MENTION)
+    return out[: _find(np.searchsorted(named, terms.starts), terms.found, said, places, home, out)]
 
 
 def shortlist(mentions: Array, photos: int) -> Shortlist:
@@ -78,60 +88,77 @@ def shortlist(mentions: Array, photos: int) -> Shortlist:
 
 
 @kernel
-def _find(
+def _find(starts: Array, found: Array, said: tuple, places: tuple, home: Array, out: Array) -> int:
+    """Photo i said the names `starts[i]:starts[i + 1]`."""
+    (_, first, end), (bearers, _, rows, vectors) = said[:3], places[:4]
+    size, vouchers = 0, np.empty((_NAME + 1, _MOST_MENTIONS), np.float32)
+    for photo in range(len(starts) - 1):
+        for n in range(starts[photo + 1], starts[min(photo + 2, len(starts) - 1)]):
+            for toponym in bearers[first[n] : end[n]]:
+                prefetch(rows, toponym)
+                prefetch(vectors, toponym)
+        size += _find_one(photo, starts, found, said, places, home, vouchers, out, size)
+    return size
+
+
+@inline
+def _find_one(
+    photo: int,
     starts: Array,
     found: Array,
-    name: Array,
-    partial: Array,
-    name_starts: Array,
-    bearers: Array,
-    own_name: Array,
-    zipf: Array,
-    everyday: Array,
-    rows: Array,
-    vectors: Array,
-    fame: Array,
+    said: tuple,
+    places: tuple,
     home: Array,
+    vouchers: Array,
     out: Array,
+    at: int,
 ) -> int:
-    size, vouching = 0, np.empty(_MOST_MENTIONS, np.int64)
-    for photo in range(len(starts) - 1):
-        limit, vouchers = size + _MOST_MENTIONS, 0
-        for obscure in range(2):
-            for i in range(starts[photo], starts[photo + 1]):
-                if name[i] < 0:
-                    continue
-                first, end = name_starts[name[i]], name_starts[name[i] + 1]
-                end = min(end, first + (_MOST_BEARERS if obscure else _FIRST_BEARERS))
-                doubt = (
-                    0.8 * max(float(zipf[name[i]]) - 3.5, 0) + _EVERYDAY_DOUBT * everyday[name[i]]
-                )
-                doubt += 0.5 * max(5.0 - found[i]["length"], 0) + 1.5 * partial[i]
-                doubt += 1.5 * found[i]["lower_case"]
-                best = _prominence(rows[bearers[first]], own_name[first])
-                for b in range(first + obscure * _FIRST_BEARERS, end):
-                    toponym = bearers[b]
-                    wanted = at_home = len(home) > 0 and home[toponym]
-                    for v in range(vouchers if obscure else 0):
-                        other = out[vouching[v]]
-                        wanted |= other["occurrence"] != i and _vouches(
-                            other, rows, vectors, toponym
-                        )
-                    if size == limit or (obscure and not wanted):
-                        continue
-                    m, prominence = out[size], _prominence(rows[toponym], own_name[b])
-                    _begin(m, rows, vectors, toponym)
-                    m["photo"], m["occurrence"], m["at_home"] = photo, i, at_home
-                    m["own_name"], m["everyday"] = own_name[b], everyday[name[i]]
-                    m["strength"] = max(prominence + fame[toponym] * own_name[b] - doubt, 0.1)
-                    m["behind"], m["fame"] = best - prominence, fame[toponym]
-                    m["zipf"], m["partial"] = zipf[name[i]], partial[i]
-                    m["everyday"] |= _just_a_word(m, found[i])
-                    if not obscure and m["strength"] > _VOUCHING_STRENGTH:
-                        vouching[vouchers] = size
-                        vouchers += 1
-                    size += 1
+    """Write a photo's mentions from `at` on, and return how many there are."""
+    occurrence, first, end = said[:3]
+    bearers, _, rows, vectors, _ = places
+    size = count = 0
+    for n in range(starts[photo], starts[photo + 1]):
+        for b in range(
+            first[n], min(end[n], first[n] + min(_FIRST_BEARERS, _MOST_MENTIONS - size))
+        ):
+            m = out[at + size]
+            _mention(m, photo, n, b, found[occurrence[n]], said, places, home)
+            size += 1
+            if m["strength"] > _VOUCHING_STRENGTH:
+                _enlist(m, n - starts[photo], vouchers, count)
+                count += 1
+    for n in range(starts[photo], starts[photo + 1] if count or len(home) else 0):
+        for b in range(first[n] + _FIRST_BEARERS, end[n]):
+            toponym = bearers[b]
+            wanted = _is_vouched_for(toponym, n - starts[photo], vouchers, count, rows, vectors)
+            if (wanted or (len(home) > 0 and home[toponym])) and size < _MOST_MENTIONS:
+                _mention(out[at + size], photo, n, b, found[occurrence[n]], said, places, home)
+                size += 1
     return size
+
+
+@inline
+def _mention(
+    m: Record, photo: int, n: int, b: int, term: Record, said: tuple, places: tuple, home: Array
+) -> None:
+    """Describe bearer b of the nth name said."""
+    occurrence, first, _, zipf, everyday, partial = said
+    bearers, own_name, rows, vectors, fame = places
+    toponym, row = bearers[b], rows[bearers[b]]
+    m["photo"], m["occurrence"], m["toponym"] = photo, occurrence[n], toponym
+    m["area"], m["kind"] = -1 - len(DISCS) * toponym, row["kind"]
+    m["radius"], m["population"] = row["radius_m"] / RADIUS_M, _prominence(row, True)
+    for axis in range(3):
+        m["vector"][axis], m["within"][axis] = vectors[toponym, axis], row["within"][axis]
+    m["own_name"], m["zipf"], m["partial"] = own_name[b], zipf[n], partial[n]
+    m["at_home"], m["fame"] = len(home) > 0 and home[toponym], fame[toponym]
+    doubt = 0.8 * max(float(zipf[n]) - 3.5, 0) + _EVERYDAY_DOUBT * everyday[n]
+    doubt += 0.5 * max(5.0 - term["length"], 0) + 1.5 * partial[n] + 1.5 * term["lower_case"]
+    prominence = _prominence(row, own_name[b])
+    m["strength"] = max(prominence + fame[toponym] * own_name[b] - doubt, 0.1)
+    m["behind"] = _prominence(rows[bearers[first[n]]], own_name[first[n]]) - prominence
+    m["everyday"] = everyday[n] | _just_a_word(m, term)
+    m["state"] = m["country"] = m["neighbour"] = m["rival"] = m["repeats"] = 0
 
 
 @inline
@@ -148,28 +175,36 @@ def _prominence(row: Record, own_name: bool) -> float:
 
 
 @inline
-def _begin(m: Record, rows: Array, vectors: Array, toponym: int) -> None:
-    row = rows[toponym]
-    m["toponym"], m["area"], m["kind"] = toponym, -1 - len(DISCS) * toponym, row["kind"]
-    m["radius"], m["population"] = row["radius_m"] / RADIUS_M, _prominence(row, True)
-    for axis in range(3):
-        m["vector"][axis], m["within"][axis] = vectors[toponym, axis], row["within"][axis]
-    m["state"] = m["country"] = m["neighbour"] = m["rival"] = m["repeats"] = 0
-
-
-@inline
-def _are_neighbours(m: Record, x: float, y: float, z: float, radius: Number) -> bool:
-    dx, dy, dz = m["vector"][0] - x, m["vector"][1] - y, m["vector"][2] - z
-    reach = np.float32(_NEIGHBOURHOOD) + m["radius"] + radius
+def _are_neighbours(m: Record, other: Record) -> bool:
+    a, b = m["vector"], other["vector"]
+    dx, dy, dz = a[0] - b[0], a[1] - b[1], a[2] - b[2]
+    reach = np.float32(_NEIGHBOURHOOD) + m["radius"] + other["radius"]
     return dx * dx + dy * dy + dz * dz < reach * reach
 
 
 @inline
-def _vouches(other: Record, rows: Array, vectors: Array, toponym: int) -> bool:
-    if other["kind"] < TOWN:
-        return rows[toponym]["within"][other["kind"]] == other["toponym"]
+def _enlist(m: Record, name: int, vouchers: Array, at: int) -> None:
+    """A town vouches for its neighbours, and a territory for what it holds."""
+    for axis in range(3):
+        vouchers[axis, at] = m["vector"][axis]
+    town = m["kind"] >= TOWN
+    vouchers[_REACH, at] = (np.float32(_NEIGHBOURHOOD) + m["radius"]) ** 2 * town
+    vouchers[_TERRITORY, at], vouchers[_NAME, at] = -2 if town else m["toponym"], name
+
+
+@inline
+def _is_vouched_for(
+    toponym: int, name: int, vouchers: Array, count: int, rows: Array, vectors: Array
+) -> bool:
     x, y, z = vectors[toponym, 0], vectors[toponym, 1], vectors[toponym, 2]
-    return _are_neighbours(other, x, y, z, np.float32(0))
+    within, vouched = rows[toponym]["within"], False
+    a, b, c = np.float32(within[0]), np.float32(within[1]), np.float32(within[2])
+    for v in range(count):
+        dx, dy, dz = vouchers[0, v] - x, vouchers[1, v] - y, vouchers[2, v] - z
+        near, holder = dx * dx + dy * dy + dz * dz < vouchers[_REACH, v], vouchers[_TERRITORY, v]
+        holds = (holder == a) | (holder == b) | (holder == c)
+        vouched |= (vouchers[_NAME, v] != np.float32(name)) & (near | holds)
+    return vouched
 
 
 @inline
@@ -190,8 +225,7 @@ def _hear_from(m: Record, other: Record) -> None:
     elif _holds(m, other):
         m["neighbour"] = max(m["neighbour"], other["strength"] - other["behind"])
     elif m["kind"] >= TOWN and other["kind"] >= TOWN:
-        x, y, z = other["vector"][0], other["vector"][1], other["vector"][2]
-        if _are_neighbours(m, x, y, z, other["radius"]) and not other["everyday"]:
+        if _are_neighbours(m, other) and not other["everyday"]:
             m["neighbour"] = max(m["neighbour"], other["strength"])
     elif other["kind"] < TOWN and other["behind"] <= 0:
         m["rival"] = max(m["rival"], min(other["strength"], 3 * (other["strength"] - 3.5)))

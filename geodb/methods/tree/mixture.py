@@ -103,10 +103,7 @@ def choices(
 def shares(found: Choices, weights: Array, penalty: Array) -> Array:
     """Each photo's softmax over its open outputs, with a penalty for each row."""
     lean = _LEAN * found.rows[:, _PROMISE] - penalty
-    # BLAS rounds each row by its place in a block. In single precision that shows, and a photo's
-    # estimate would depend on the batch that it came in.
-    outputs = NETWORK.apply(weights.astype(np.float64), found.rows)
-    return _softmax(found.starts, outputs, lean, found.open)
+    return _softmax(found.starts, NETWORK.apply(weights, found.rows), lean, found.open)
 
 
 def fit(start: Array, samples: list[Outcomes], schedule: Schedule) -> Array:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.kernels import Array
+from geodb.kernels import Array, inline, kernel
 
 # Rows at a time, so that the hidden layers stay in the processor's cache.
-_BLOCK = 1024
+_BLOCK = 128
 
 
 class Network(NamedTuple):
+    """`hidden` and `outputs` are even."""
+
     inputs: int
     hidden: int
     outputs: int
@@ -43,12 +45,11 @@ class Network(NamedTuple):
         return values
 
     def apply(self, weights: Array, features: Array) -> Array:
-        """The outputs, computed in the precision of the weights."""
-        out = np.empty((len(features), self.outputs), np.float32)
-        for start in range(0, len(features), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            out[block] = self.activations(weights, features[block])[-1].T
-        return out
+        """The outputs. Unlike with BLAS, a row's are the same whichever rows come with it."""
+        padded = [np.zeros((-(-len(m) // 4) * 4, m.shape[1]), "f4") for m in self.layers(weights)]
+        for matrix, layer in zip(padded, self.layers(weights), strict=True):
+            matrix[: len(layer)] = layer
+        return _apply(*padded, features)
 
     def gradient(self, weights: Array, activations: list[Array], slope: Array) -> Array:
         """Backpropagate the slope of the loss with respect to each output."""
@@ -62,6 +63,50 @@ class Network(NamedTuple):
                 slope = layers[depth][:-1] @ slope
                 slope *= activations[depth] > 0
         return gradient
+
+
+@kernel
+def _apply(first: Array, second: Array, third: Array, features: Array) -> Array:
+    """Each layer's values end in a row of ones, for the biases."""
+    out = np.empty((len(features), third.shape[1]), np.float32)
+    inputs = np.ones((len(first), _BLOCK), np.float32)
+    hidden = np.ones((2, len(second), _BLOCK), np.float32)
+    last = np.empty((third.shape[1], _BLOCK), np.float32)
+    for start in range(0, len(features), _BLOCK):
+        rows = features[start : start + _BLOCK]
+        for row in range(len(rows)):
+            for i in range(features.shape[1]):
+                inputs[i, row] = rows[row, i]
+        _layer(first, inputs, hidden[0], np.float32(0))
+        _layer(second, hidden[0], hidden[1], np.float32(0))
+        _layer(third, hidden[1], last, np.float32(-np.inf))
+        for row in range(len(rows)):
+            for j in range(out.shape[1]):
+                out[start + row, j] = last[j, row]
+    return out
+
+
+@inline
+def _layer(matrix: Array, values: Array, out: Array, floor: np.float32) -> None:
+    """Four inputs and two outputs at a time, which is what the processor's registers hold."""
+    for j in range(0, matrix.shape[1], 2):
+        left, right = out[j], out[j + 1]
+        for row in range(_BLOCK):
+            left[row] = right[row] = 0
+        for i in range(0, len(matrix), 4):
+            a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
+            u, v = _four(matrix, i, j), _four(matrix, i, j + 1)
+            for row in range(_BLOCK):
+                p, q, r, s = a[row], b[row], c[row], d[row]
+                left[row] += u[0] * p + u[1] * q + u[2] * r + u[3] * s
+                right[row] += v[0] * p + v[1] * q + v[2] * r + v[3] * s
+        for row in range(_BLOCK):
+            left[row], right[row] = max(left[row], floor), max(right[row], floor)
+
+
+@inline
+def _four(matrix: Array, i: int, j: int) -> tuple:
+    return matrix[i, j], matrix[i + 1, j], matrix[i + 2, j], matrix[i + 3, j]
 
 
 class Schedule(NamedTuple):

@@ -7,9 +7,9 @@ from geodb.gazetteer.toponyms import DISCS, TOWN
 from geodb.kernels import Array, offsets
 from geodb.methods.corpus import Photos
 from geodb.methods.model import Model
-from geodb.methods.tree import rehearsal, scoring
+from geodb.methods.tree import rehearsal
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
-from geodb.methods.tree.scoring import Reading
+from geodb.methods.tree.reading import Reading, read
 
 _STRANGERS = 0.05
 
@@ -47,7 +47,7 @@ def with_strangers(
         (rehearsal.terse(reading.terms, local, random), photos.lon[local], photos.lat[local]),
     ]
     parts = [of(model, reading, photos.lon, photos.lat)]
-    parts += [of(model, scoring.read(model, terms), lon, lat) for terms, lon, lat in made_up]
+    parts += [of(model, read(model, terms), lon, lat) for terms, lon, lat in made_up]
     starts = offsets(np.concatenate([np.diff(part.choices.starts) for part in parts]))
     columns = map(np.concatenate, zip(*(part.choices[1:] for part in parts), strict=True))
     return Outcomes(Choices(starts, *columns), np.concatenate([part.density for part in parts]))

@@ -15,7 +15,7 @@ from geodb.methods.tree import growing, hearing, mixture, outcomes, paths, scori
 from geodb.methods.tree.derived import derive
 from geodb.methods.tree.growing import Options, Trial
 from geodb.methods.tree.network import Schedule
-from geodb.methods.tree.scoring import Reading
+from geodb.methods.tree.reading import Reading, identify, read
 
 _HELD_OUT, _HELD_OUT_OF_LARGE = 20_000, 8_000
 # Fewer held-out photos than this say too little to tune on, or to calibrate alone.
@@ -40,7 +40,7 @@ def fit(photos: Photos, options: Options, setting: Setting) -> Model:
     if checked.size:
         trials = [final._replace(terms=terms.extract(checked.documents), photos=checked)]
 
-    readings = [scoring.read(trial.model, trial.terms) for trial in trials]
+    readings = [read(trial.model, trial.terms) for trial in trials]
     if _count(trials) >= _ENOUGH:
         learned["mixture"] = _tune_mixture(learned["mixture"], trials, readings, setting, random)
     setting.report("Calibrating")
@@ -72,7 +72,7 @@ def hold_out(corpus: Corpus, options: Options, setting: Setting) -> list[Trial]:
 
 
 def observe(trial: Trial) -> paths.Decisions:
-    heard = hearing.hear(trial.terms, scoring.identify(trial.model, trial.terms).row)
+    heard = hearing.hear(trial.terms, identify(trial.model, trial.terms).row)
     photos = trial.photos
     return paths.observe(trial.model.hierarchy, trial.evidence, heard, photos.lon, photos.lat)
 

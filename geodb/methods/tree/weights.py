@@ -92,7 +92,6 @@ def weigh(evidence: Evidence, weights: Array, setting: Setting) -> TermTable:
     """The table with the pulls and crowding of every entry at a fork."""
     table = evidence.table
     out = np.zeros((len(table.area), CHOICES + 1), np.int16)
-    weights = weights.astype(np.float32)
     is_fork = evidence.forks.children[:, 0] >= 0
 
     def fill(start: int) -> None:
