@@ -159,7 +159,15 @@ def extract(documents: Iterable[str]) -> Terms:
     >>> terms.spell(np.arange(4)).strings()
     ['centralpark', 'central', 'park', 'cafe']
     """
-    text, bounds = Vocabulary.of([_fold(one) for one in documents])
+    return scan(*fold(documents))
+
+
+def fold(documents: Iterable[str]) -> Vocabulary:
+    return Vocabulary.of([_fold(one) for one in documents])
+
+
+def scan(text: Array, bounds: Array) -> Terms:
+    """The terms of folded documents."""
     room = np.empty(LONGEST_PHRASE * (_count_words(text) + len(bounds)), OCCURRENCE)
     return Terms(*_extract(text, bounds, room))
 

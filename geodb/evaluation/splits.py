@@ -6,7 +6,7 @@ import numpy as np
 
 from geodb.errors import InputError, NotReadyError
 from geodb.kernels import Array, offsets
-from geodb.methods import corpus, options, voices
+from geodb.methods import corpus, options
 from geodb.methods.corpus import Photos
 from geodb.methods.preparation import Preparation
 
@@ -42,7 +42,7 @@ def hold_out(photos: Photos, kind: str = "owner", share: float = 0.2, seed: int 
     """
     check(kind, share, seed)
     random, found = np.random.default_rng(seed), corpus.read(photos)
-    signature = voices.signatures(found.starts, found.term) + found.voice.astype(np.uint64)
+    signature = found.signature
     upload = np.unique(signature, return_inverse=True)[1]
     held = _draw(found.voice if kind == "owner" else upload, share, random)
     exact = (photos.accuracy < 0) | (photos.accuracy >= Preparation.least_accuracy)

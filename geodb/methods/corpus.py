@@ -1,16 +1,18 @@
 """Located photos as training data: their terms, their voices, and who is held out."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodb import lexicon, terms
-from geodb.kernels import Array, kernel, offsets, run_of, take_runs
-from geodb.methods import voices
-from geodb.terms import Terms, Vocabulary
+from geodb.kernels import Array, offsets, run_of
+from geodb.methods import numbering, voices
+from geodb.methods.crew import ALONE, Crew
+from geodb.methods.runs import Documents, Part, Runs
+from geodb.terms import Vocabulary
 
-_CHUNK = 100_000
+CLEANING = "Cleaning photos"
+
 _FOLDS = 5
 _HELD_OUT_PER_VOICE = 20
 
@@ -18,11 +20,12 @@ _HELD_OUT_PER_VOICE = 20
 class Photos(NamedTuple):
     """Located photos, a row each.
 
-    `documents` holds strings from `terms.document`. Owners and days are numbered from 0, and are -1
-    where unknown, as is Flickr's accuracy. `checked` photos calibrate a model and never train it.
+    `documents` holds strings from `terms.document`, as an array or as `runs.Documents`. Owners and
+    days are numbered from 0, and are -1 where unknown, as is Flickr's accuracy. `checked` photos
+    calibrate a model and never train it.
     """
 
-    documents: Array
+    documents: Any
     lon: Array
     lat: Array
     owner: Array
@@ -39,15 +42,14 @@ class Photos(NamedTuple):
 
 
 class Corpus(NamedTuple):
-    """Photo i has the distinct terms `term[starts[i]:starts[i + 1]]`, rows of `vocabulary`.
+    """Each photo `uses` some distinct terms, which are rows of `vocabulary`.
 
     `voice` numbers the owners, or what stands in for them (see `voices`).
     """
 
     photos: Photos
     voice: Array
-    starts: Array
-    term: Array
+    uses: Runs
     vocabulary: Vocabulary
 
     @property
@@ -60,54 +62,48 @@ class Corpus(NamedTuple):
         count = np.bincount(self.voice)[self.voice]
         return np.minimum(count**0.3, 4) / count
 
+    @property
+    def spoken(self) -> Array:
+        """Which photos have any term."""
+        return self.uses.measure(CLEANING, _has_any)
+
+    @property
+    def signature(self) -> Array:
+        """A number that is equal for photos with the same voice and terms."""
+        return self.uses.measure(CLEANING, voices.signatures) + self.voice.astype(np.uint64)
+
     def take(self, which: Array) -> "Corpus":
-        starts, index = take_runs(self.starts, which)
-        photos, voice = self.photos.take(which), self.voice[which]
-        return Corpus(photos, voice, starts, self.term[index], self.vocabulary)
+        return Corpus(self.photos.take(which), self.voice[which], self.uses[which], self.vocabulary)
 
     def keep_terms(self, wanted: Array) -> "Corpus":
         """Drop the uses of terms that are not `wanted`; rows of the vocabulary stay as they are."""
-        kept = wanted[self.term]
-        return self._replace(starts=offsets(kept)[self.starts], term=self.term[kept])
+        return self._replace(uses=self.uses.map(CLEANING, _only, self.uses.crew.share(wanted)))
 
 
 def read(
-    photos: Photos, *, words: int = 2, least_uses: int = 1, ignore: Sequence[str] = ()
+    photos: Photos,
+    crew: Crew = ALONE,
+    *,
+    words: int = 2,
+    least_uses: int = 1,
+    ignore: Sequence[str] = (),
 ) -> Corpus:
-    """Terms are whole tags and runs of up to `words` words. A longer run counts if it is a tag."""
-    chunks = [
-        terms.extract(photos.documents[start : start + _CHUNK])
-        for start in range(0, max(photos.size, 1), _CHUNK)
-    ]
-    coined = np.concatenate([chunk.found["hash"][_coins(chunk, words)] for chunk in chunks])
-    hashes, uses = np.unique(coined, return_counts=True)
-    ignored = Vocabulary.of([terms.squeeze(term) for term in ignore]).hashes()
-    hashes = hashes[(uses >= least_uses) & ~np.isin(hashes, ignored)]
-    slots = lexicon.build(hashes)
-    number = np.full(len(hashes), -1, np.int32)
-    lengths, term, spellings, known = [], [], [], 0
-    for chunk in chunks:
-        rows = lexicon.find(slots, chunk.found["hash"])
-        counts, numbered, first_uses = _number(chunk.starts, rows, number, known)
-        known += len(first_uses)
-        lengths.append(counts)
-        term.append(numbered)
-        spellings.append(chunk.spell(first_uses))
-    vocabulary = Vocabulary(
-        np.concatenate([spelling.letters for spelling in spellings]),
-        offsets(np.concatenate([np.diff(spelling.bounds) for spelling in spellings])),
-    )
-    starts, flat = offsets(np.concatenate(lengths)), np.concatenate(term)
-    voice = voices.assign(photos.owner, photos.day, starts, flat)
-    return Corpus(photos, voice, starts, flat, vocabulary)
+    """Terms are whole tags and runs of up to `words` words. A longer run counts if it is a tag.
+
+    Documents that some crew keeps already are read by that one.
+    """
+    documents = photos.documents
+    if not isinstance(documents, Documents):
+        documents = Documents.spread(crew, documents)
+    uses, vocabulary = numbering.number(documents, words, least_uses, ignore)
+    voice = voices.assign(photos.owner, photos.day, uses.measure(CLEANING, voices.signatures))
+    return Corpus(photos, voice, uses, vocabulary)
 
 
 def without_bulk_uploads(corpus: Corpus) -> Corpus:
     """Keep one photo of each set of terms by one voice (Van Laere et al., section 2)."""
-    mixed = voices.signatures(corpus.starts, corpus.term) + corpus.voice.astype(np.uint64)
-    first = np.unique(mixed, return_index=True)[1]
-    first = first[np.diff(corpus.starts)[first] > 0]
-    return corpus.take(np.sort(first))
+    first = np.unique(corpus.signature, return_index=True)[1]
+    return corpus.take(np.sort(first[corpus.spoken[first]]))
 
 
 def folds(
@@ -146,28 +142,10 @@ def guessed_share(photos: Photos) -> float:
     return round(float(voices.guessed(photos.owner).mean()), 3)
 
 
-def _coins(chunk: Terms, words: int) -> Array:
-    found = chunk.found
-    whole_tag = (found["field"] == terms.TAG) & (found["edges"] == terms.WHOLE)
-    return whole_tag | (found["words"] <= np.where(found["field"] == terms.CAPTION, 1, words))
+def _has_any(uses: Part) -> Array:
+    return np.diff(uses.starts) > 0
 
 
-@kernel
-def _number(starts: Array, rows: Array, number: Array, known: int) -> tuple[Array, Array, Array]:
-    """Number terms in order of first use, and list each photo's once."""
-    counts = np.zeros(len(starts) - 1, np.int32)
-    term, first_uses = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
-    last_photo = np.full(len(number), -1, np.int32)
-    size = new = 0
-    for photo in range(len(counts)):
-        for i in range(starts[photo], starts[photo + 1]):
-            row = rows[i]
-            if row < 0 or last_photo[row] == photo:
-                continue
-            if number[row] < 0:
-                number[row], first_uses[new] = known + new, i
-                new += 1
-            last_photo[row], term[size] = photo, number[row]
-            size += 1
-            counts[photo] += 1
-    return counts, term[:size].copy(), first_uses[:new].copy()
+def _only(uses: Part, wanted: Array) -> Part:
+    kept = wanted[uses.values]
+    return Part(uses.values[kept], offsets(kept)[uses.starts])

@@ -1,10 +1,8 @@
 """What every method trains, and what it needs to train."""
 
-import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +11,11 @@ from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import Gazetteer
 from geodb.hierarchy.areas import Hierarchy
 from geodb.kernels import Array
+from geodb.methods.crew import Threads
 from geodb.terms import Terms, Vocabulary
 
 # Weights are stored as 16-bit multiples of 1 / WEIGHT_UNITS.
 WEIGHT_UNITS = 1024
-
-_Result = TypeVar("_Result")
 
 
 class TermTable(NamedTuple):
@@ -70,19 +67,9 @@ class Setting:
     report: Callable[[str], None] = lambda step: None
     cores: int = 1
 
-    def each(self, step: str, work: Callable[[Any], _Result], tasks: Iterable) -> list[_Result]:
-        """Do tasks on every core that may be used, reporting between them."""
-        results, reported = [], 0.0
-        with ThreadPoolExecutor(self.cores) as pool:
-            try:
-                for result in (pool.map if self.cores > 1 else map)(work, tasks):
-                    results.append(result)
-                    if time.monotonic() > reported + 0.1:
-                        self.report(step)
-                        reported = time.monotonic()
-            finally:
-                pool.shutdown(cancel_futures=True)
-        return results
+    @property
+    def threads(self) -> Threads:
+        return Threads(self.cores, self.report)
 
 
 @dataclass(frozen=True)

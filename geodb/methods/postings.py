@@ -61,8 +61,8 @@ class Bags(NamedTuple):
 def uses(corpus: Corpus, leaf: Array) -> Uses:
     order = np.argsort(leaf, kind="stable").astype(np.int32)
     shape = corpus.size, corpus.vocabulary.size
-    marks = np.ones(len(corpus.term), bool)
-    by_term = sparse.csr_array((marks, corpus.term, corpus.starts), shape)[order].tocsc()
+    term, starts = corpus.uses[order].fetch("Counting terms")
+    by_term = sparse.csr_array((np.ones(len(term), bool), term, starts), shape).tocsc()
     return Uses(by_term.indptr.astype(np.int64), order[by_term.indices])
 
 

@@ -7,11 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from geodb import terms
-from geodb.kernels import Array, run_of
+from geodb.kernels import Array, offsets
 from geodb.methods import corpus, wordlists
 from geodb.methods.corpus import Corpus, Photos
 from geodb.methods.model import Setting
 from geodb.methods.options import Between
+from geodb.methods.runs import Part
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,13 @@ def prepare(
         kept &= ~unwanted
     setting.report("Reading terms")
     found = corpus.read(
-        photos.take(kept), words=words, least_uses=least_uses, ignore=options.ignore
+        photos.take(kept),
+        setting.threads,
+        words=words,
+        least_uses=least_uses,
+        ignore=options.ignore,
     )
-    setting.report("Cleaning photos")
+    setting.report(corpus.CLEANING)
     for step, on, listed in (
         ("terms: stop words", options.drop_stop_words, wordlists.STOP_WORDS),
         ("terms: photographic words", options.drop_photo_words, wordlists.PHOTO_WORDS),
@@ -62,7 +67,6 @@ def prepare(
         cleaned = clean(found)
         found, removed[step] = cleaned, found.size - cleaned.size
     if options.least_term_owners > 1 or options.least_term_uses > 1:
-        setting.report("Removing rare terms")
         found, counts = _without_rare_terms(found, options)
         removed |= counts
     return found, removed
@@ -92,13 +96,7 @@ def _photo_steps(options: Preparation) -> Iterator[tuple[str, Callable[[Corpus],
 
 
 def _with_terms(found: Corpus) -> Corpus:
-    spoken = np.diff(found.starts) > 0
-    if spoken.all():
-        return found
-    starts = found.starts[np.append(spoken, True)]
-    return found._replace(
-        photos=found.photos.take(spoken), voice=found.voice[spoken], starts=starts
-    )
+    return found if (spoken := found.spoken).all() else found.take(spoken)
 
 
 def _by_owners(found: Corpus, least: int, most: int) -> Corpus:
@@ -109,9 +107,9 @@ def _by_owners(found: Corpus, least: int, most: int) -> Corpus:
 
 
 def _without_rare_terms(found: Corpus, options: Preparation) -> tuple[Corpus, dict[str, int]]:
-    uses = np.bincount(found.term, minlength=found.vocabulary.size)
-    pairs = np.sort(found.term.astype(np.int64) << 32 | found.voice[run_of(found.starts)])
-    owners = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=len(uses))
+    uses, owners = np.zeros((2, found.vocabulary.size), int)
+    for term, *counts in found.uses.by_value("Removing rare terms", found.voice, _uses_and_voices):
+        uses[term], owners[term] = counts
     private = (uses > 0) & (owners < options.least_term_owners)
     rare = (uses > 0) & (uses < options.least_term_uses) & ~private
     kept = _with_terms(found.keep_terms(~private & ~rare))
@@ -120,3 +118,9 @@ def _without_rare_terms(found: Corpus, options: Preparation) -> tuple[Corpus, di
         "terms: too few uses": int(rare.sum()),
         "photos with only rare terms": found.size - kept.size,
     }
+
+
+def _uses_and_voices(term: Array, voices: Part) -> tuple[Array, Array, Array]:
+    other = np.diff(voices.values, prepend=-1) != 0
+    other[voices.starts[:-1]] = True
+    return term, np.diff(voices.starts), np.diff(offsets(other)[voices.starts])

@@ -86,7 +86,7 @@ def trial(model: Model, held: Photos, setting: Setting) -> Trial:
     parts = []
     for begin in range(0, held.size, _READ):
         setting.report("Reading held-out photos")
-        documents = held.documents[begin : begin + _READ].tolist()
+        documents = held.documents[begin : begin + _READ]
         parts.append(postings.bags(model, terms.extract(documents)))
     starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
     bags = Bags(starts, np.concatenate([part.row for part in parts]))

@@ -7,6 +7,7 @@ one outing stand in for one: those of one day, or else those with the same terms
 import numpy as np
 
 from geodb.kernels import Array, kernel
+from geodb.methods.runs import Part
 
 _ENOUGH_OWNERS = 20
 
@@ -16,9 +17,9 @@ def guessed(owner: Array) -> Array:
     return (owner < 0) | (np.count_nonzero(np.bincount(owner[owner >= 0])) < _ENOUGH_OWNERS)
 
 
-def assign(owner: Array, day: Array, starts: Array, term: Array) -> Array:
+def assign(owner: Array, day: Array, signature: Array) -> Array:
     known = ~guessed(owner)
-    outing = np.where(day >= 0, day.astype(np.uint64), signatures(starts, term))
+    outing = np.where(day >= 0, day.astype(np.uint64), signature)
     outing = np.unique(outing[~known], return_inverse=True)[1]
     voice = owner.astype(np.int32)
     voice[~known] = outing + owner.max(initial=0) + 1
@@ -26,8 +27,9 @@ def assign(owner: Array, day: Array, starts: Array, term: Array) -> Array:
 
 
 @kernel
-def signatures(starts: Array, term: Array) -> Array:
+def signatures(uses: Part) -> Array:
     """A number that is equal for photos with the same terms, in whatever order."""
+    term, starts = uses
     out = np.zeros(len(starts) - 1, np.uint64)
     for photo in range(len(out)):
         for i in range(starts[photo], starts[photo + 1]):

@@ -12,7 +12,11 @@ CROWD = [f"tower,unique{number}" for number in range(20)]
 def cleaned(photos, setting=BARE, **options):
     corpus, removed = prepare(photos, Preparation(**options), setting)
     words = np.array(corpus.vocabulary.strings())
-    return corpus, set(words[corpus.term]), {step: n for step, n in removed.items() if n}
+    return (
+        corpus,
+        set(words[corpus.uses.fetch("").values]),
+        {step: n for step, n in removed.items() if n},
+    )
 
 
 def test_defaults_remove_coarse_silent_and_repeated_photos():
@@ -25,7 +29,7 @@ def test_defaults_remove_coarse_silent_and_repeated_photos():
     corpus, _, removed = cleaned(photos)
     assert removed == {"coarse locations": 1, "photos without terms": 1, "bulk uploads": 1}
     assert corpus.photos.owner.tolist() == [*range(20), 30, 31]
-    assert np.diff(corpus.starts).tolist() == [2] * 22
+    assert np.diff(corpus.uses.fetch("").starts).tolist() == [2] * 22
     assert cleaned(photos, drop_bulk_uploads=False)[0].size == 23
 
 

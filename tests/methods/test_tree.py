@@ -48,9 +48,9 @@ def test_counts_are_distinct_voices(setting):
     grown = growing.trial(found, found.photos, Options(), setting, True).model
     hierarchy, table = grown.hierarchy, grown.terms
     words, own = table.vocabulary.strings(), found.vocabulary.strings()
-    voices = {}
+    voices, (used, starts) = {}, found.uses.fetch("")
     for photo in range(found.size):
-        for term in found.term[found.starts[photo] : found.starts[photo + 1]]:
+        for term in used[starts[photo] : starts[photo + 1]]:
             voices.setdefault(own[term], set()).add(found.voice[photo])
     assert dict(zip(words[1:], table.count[table.starts[1:-1]], strict=True)) == {
         term: len(heard) for term, heard in voices.items()

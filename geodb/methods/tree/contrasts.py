@@ -11,12 +11,15 @@ import numpy as np
 from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
 from geodb.kernels import Array, inline, kernel, quick_exp
+from geodb.methods.crew import Threads
 from geodb.methods.model import TermTable
+from geodb.methods.runs import PART, Runs
 from geodb.methods.tree.forks import MOST_TERMS, Forks, follow
 
 # A term takes part at the forks where at least this many voices used it.
 LEAST_VOICES = 2
 
+_STEP = "Comparing terms"
 _PASSES = 3
 _MOST_STEPS = 300_000
 _RATE = 0.8
@@ -24,29 +27,41 @@ _DAMPING = 0.3
 
 
 class Examples(NamedTuple):
-    """Photo i is in `leaf[i]`, with the table's rows `row[starts[i]:starts[i + 1]]` (or -1)."""
+    """Photo i is in `leaf[i]`. Each term that it `uses` has a `row` in the table, or -1."""
 
-    starts: Array
+    uses: Runs
     row: Array
     leaf: Array
     weight: Array
 
 
 def regress(
-    hierarchy: Hierarchy, table: TermTable, forks: Forks, examples: Examples, seed: int
+    hierarchy: Hierarchy,
+    table: TermTable,
+    forks: Forks,
+    examples: Examples,
+    seed: int,
+    threads: Threads,
 ) -> Array:
     """A coefficient for each entry and child."""
     random, count = np.random.default_rng(seed), len(examples.leaf)
     passes = min(max(_MOST_STEPS // max(count, 1), 1), _PASSES)
     order = np.concatenate([random.permutation(count) for _ in range(passes)])
     coefficients = np.zeros((len(table.area), BRANCHES + 1), np.float32)
-    _regress(order, *examples, *table[1:4], hierarchy.last, *forks, coefficients)
+
+    def fetch(photos: Array) -> tuple[Array, ...]:
+        terms, starts = examples.uses[photos].fetch(_STEP)
+        return starts, examples.row[terms], examples.leaf[photos], examples.weight[photos]
+
+    size = max(count // 32, PART)
+    batches = (order[at : at + size] for at in range(0, len(order), size))
+    for batch in threads.each(_STEP, fetch, zip(batches)):
+        _regress(*batch, *table[1:4], hierarchy.last, *forks, coefficients)
     return coefficients
 
 
 @kernel
 def _regress(
-    order: Array,
     row_starts: Array,
     row: Array,
     leaf: Array,
@@ -62,7 +77,7 @@ def _regress(
     coefficients: Array,
 ) -> None:
     entries, error = np.empty(MOST_TERMS + 1, np.int64), np.empty(BRANCHES, np.float32)
-    for photo in order:
+    for photo in range(len(leaf)):
         entries[0], size, fork = EARTH, 1, EARTH
         for i in range(row_starts[photo], row_starts[photo + 1]):
             if row[i] >= 0 and size <= MOST_TERMS and count[starts[row[i]]] >= LEAST_VOICES:

@@ -6,6 +6,7 @@ from geodb.hierarchy.areas import Hierarchy, Nesting
 from geodb.kernels import Array, inline, kernel, offsets
 from geodb.methods.corpus import Corpus
 from geodb.methods.model import TermTable
+from geodb.methods.runs import Part
 from geodb.terms import Vocabulary
 
 # Row 0 of the table is the empty term, which every photo has. It counts each area's voices.
@@ -13,35 +14,38 @@ EVERYONE = 0
 
 
 def count(
-    corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, leaf: Array, wanted: Array
+    corpus: Corpus, nesting: Nesting, hierarchy: Hierarchy, leaf: Array, wanted: Array, least: int
 ) -> tuple[TermTable, Array]:
-    """The table of the `wanted` terms, without weights. The corpus is in the nesting's order."""
-    uses = np.bincount(corpus.term, minlength=len(wanted)) * wanted
-    kept = np.flatnonzero(uses)
-    row = np.full(len(wanted), -1, np.int32)
-    row[kept] = 1 + np.arange(len(kept))
-    starts = offsets(np.concatenate([[corpus.size], uses[kept]]))
-    photos = _transpose(corpus.starts, corpus.term, row, starts)
-    given = (starts, photos, leaf, corpus.voice, hierarchy.parent, hierarchy.level, nesting.begin)
-    size = _count(*given, np.empty((0, 2), np.int32))[-1]
-    entries = np.zeros((size, 2), np.int32)
-    bounds = _count(*given, entries)
-    spelling = corpus.vocabulary.take(kept)
+    """The table, without weights, and each term's row in it or -1.
+
+    It has the terms that are `wanted` or that `least` photos use. The corpus is in the nesting's order.
+    """
+    crew, photos = corpus.uses.crew, np.arange(corpus.size, dtype=np.int32)
+    places = (leaf, corpus.voice, hierarchy.parent, hierarchy.level, nesting.begin)
+    shared = crew.share(places), crew.share(np.array(wanted)), least
+    kept, parts = [photos[:0]], [_entries(Part(photos, offsets([corpus.size])), places)]
+    for terms, entries in corpus.uses.by_value("Counting terms", photos, _count_some, *shared):
+        kept.append(terms)
+        parts.append(entries)
+    sizes, area, voices = map(np.concatenate, zip(*parts, strict=True))
+    row, terms = np.full(len(wanted), -1, np.int32), np.concatenate(kept)
+    row[terms] = 1 + np.arange(len(terms))
+    spelling = corpus.vocabulary.take(terms)
     vocabulary = Vocabulary(spelling.letters, np.concatenate([[0], spelling.bounds]))
-    area, voices = entries.T.copy()
-    return TermTable(vocabulary, bounds, area, voices, np.zeros((size, 0), np.int16)), row
+    weights = np.zeros((len(area), 0), np.int16)
+    return TermTable(vocabulary, offsets(sizes), area, voices, weights), row
 
 
-@kernel
-def _transpose(starts: Array, term: Array, row: Array, out_starts: Array) -> Array:
-    photos, at = np.empty(out_starts[-1], np.int32), out_starts.copy()
-    for photo in range(len(starts) - 1):
-        photos[photo] = photo
-        for i in range(starts[photo], starts[photo + 1]):
-            if row[term[i]] >= 0:
-                photos[at[row[term[i]]]] = photo
-                at[row[term[i]]] += 1
-    return photos
+def _count_some(terms: Array, users: Part, places: tuple, wanted: Array, least: int) -> tuple:
+    kept = np.flatnonzero(wanted[terms] | (np.diff(users.starts) >= least))
+    return terms[kept], _entries(users.take(kept), places)
+
+
+def _entries(users: Part, places: tuple) -> tuple[Array, Array, Array]:
+    """How many areas each term was used in, and all those areas with their voices."""
+    given = (users.starts, users.values, *places)
+    entries = np.zeros((_count(*given, np.empty((0, 2), np.int32))[-1], 2), np.int32)
+    return np.diff(_count(*given, entries)), *entries.T.copy()
 
 
 @kernel

@@ -66,8 +66,7 @@ def trial(
     name = lexicon.find(setting.gazetteer.slots, table.vocabulary.hashes())
     named = (name >= 0) & setting.gazetteer.notable[name]
     forks = cache.restore("forks", Forks, model.derived)
-    setting.report("Comparing terms")
-    contrast = contrasts.regress(hierarchy, table, forks, examples, options.seed)
+    contrast = contrasts.regress(hierarchy, table, forks, examples, options.seed, setting.threads)
     evidence = weights.gather(
         hierarchy, table, forks, model.derived["known.homes"], named, contrast
     )
@@ -78,7 +77,7 @@ def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, T
     if not corpus.size:
         zero = np.zeros(1, np.int32)
         everyone = TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0)))
-        return areas.earth(), everyone, Examples(offsets([]), zero[:0], zero[:0], np.zeros(0))
+        return areas.earth(), everyone, Examples(corpus.uses, zero[:0], zero[:0], np.zeros(0))
     weight = corpus.weight
     vectors = sphere.to_vectors(corpus.photos.lon, corpus.photos.lat)
     order, nesting = splits.split(vectors, weight, max(8.0, weight.sum() / 5000), options.seed)
@@ -86,18 +85,9 @@ def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, T
     hierarchy = areas.measure(nesting, corpus.photos.lon, corpus.photos.lat, weight[order])
     leaves = np.flatnonzero(hierarchy.is_leaf).astype(np.int32)
     leaf = np.repeat(leaves, (nesting.end - nesting.begin)[leaves])
-    wanted = wanted | (np.bincount(corpus.term, minlength=len(wanted)) >= contrasts.LEAST_VOICES)
-    table, row = counts.count(corpus, nesting, hierarchy, leaf, wanted)
-    return (
-        hierarchy,
-        table,
-        Examples(
-            corpus.starts,
-            row[corpus.term],
-            leaf,
-            np.minimum(weight[order] ** 0.7, 2.5 * weight[order]),
-        ),
-    )
+    table, row = counts.count(corpus, nesting, hierarchy, leaf, wanted, contrasts.LEAST_VOICES)
+    weight = np.minimum(weight[order] ** 0.7, 2.5 * weight[order])
+    return hierarchy, table, Examples(corpus.uses, row, leaf, weight)
 
 
 def _graft(hierarchy: Hierarchy, places: list[Place]) -> Hierarchy:

@@ -66,7 +66,8 @@ def hold_out(corpus: Corpus, options: Options, setting: Setting) -> list[Trial]:
     size = _HELD_OUT_OF_LARGE if large else _HELD_OUT
     for kept, held in corpora.folds(corpus, size, options.seed):
         unseen = corpus.take(held)
-        wanted = large or np.bincount(unseen.term, minlength=corpus.vocabulary.size) > 0
+        wanted = np.full(corpus.vocabulary.size, large)
+        wanted[unseen.uses.fetch("Holding photos out").values] = True
         trials.append(growing.trial(corpus.take(kept), unseen.photos, options, setting, wanted))
     return trials
 
@@ -91,7 +92,7 @@ def _tune_paths(
     start: Array, trials: list[Trial], setting: Setting, random: np.random.Generator
 ) -> Array:
     step = "Learning what terms say"
-    decisions = setting.each(step, observe, trials)
+    decisions = list(setting.threads.each(step, observe, zip(trials)))
     steps = min(sum(len(some.choice) for some in decisions) // 100, 1500)
     return paths.fit(start, decisions, Schedule(steps, 0.004, random, lambda: setting.report(step)))
 

@@ -99,7 +99,7 @@ def weigh(evidence: Evidence, weights: Array, setting: Setting) -> TermTable:
         rows, places = features(evidence, entries)
         _arrange(NETWORK.apply(weights, rows), places, entries, out)
 
-    setting.each("Weighing terms", fill, range(0, len(out), _BLOCK))
+    setting.threads.keep("Weighing terms", fill, zip(range(0, len(out), _BLOCK)))
     return table._replace(weights=out)
 
 
