@@ -36,11 +36,10 @@ def inline(function: _Function) -> _Function:
 
     That spares it from counting references to its arguments, which can cost more than the step.
     """
-    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS | {"_nrt": False})(function))
 
 
-@intrinsic
-def prefetch(context: Any, array: Any, row: Any) -> tuple:
+def _prefetch(context: Any, array: Any, row: Any) -> tuple:
     """In a kernel, start to bring a row of an array into the processor's cache. Any row is safe."""
 
     def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -54,6 +53,9 @@ def prefetch(context: Any, array: Any, row: Any) -> tuple:
         )
 
     return numba.void(array, numba.int64), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def offsets(lengths: Array | list[int]) -> Array:

@@ -19,8 +19,8 @@ END $$;
 COMMENT ON FUNCTION geodb.current_model IS 'The id of the model that answers queries.';
 
 CREATE OR REPLACE FUNCTION geodb._score(model integer, photo_ids bigint[])
-RETURNS void LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
-    INSERT INTO geodb.pending (photo_ids) VALUES (photo_ids)
+RETURNS integer LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
+    INSERT INTO geodb.pending (photo_ids) VALUES (photo_ids) RETURNING 0
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._check_photo(
@@ -103,13 +103,19 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb.pending_count()
-RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT count(DISTINCT p.id)
-    FROM geodb.pending, unnest(photo_ids) waiting (id) JOIN geodb.photo p USING (id)
-    WHERE p.geom IS NULL AND NOT EXISTS (
-        SELECT FROM geodb.photo_mass
-        WHERE photo_id = p.id AND model_id = (SELECT model_id FROM geodb.state))
-$$;
+RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL UNSAFE AS $$
+BEGIN
+    IF geodb._is_router() THEN
+        RETURN (SELECT sum(pending) FROM geodb._in_step);
+    ELSIF NOT EXISTS (SELECT FROM geodb.pending) THEN
+        RETURN 0;
+    END IF;
+    RETURN (SELECT count(DISTINCT p.id)
+            FROM geodb.pending, unnest(photo_ids) waiting (id) JOIN geodb.photo p USING (id)
+            WHERE p.geom IS NULL AND NOT EXISTS (
+                SELECT FROM geodb.photo_mass
+                WHERE photo_id = p.id AND model_id = (SELECT model_id FROM geodb.state)));
+END $$;
 COMMENT ON FUNCTION geodb.pending_count IS 'How many photos wait to be scored.';
 
 -- Writers queue behind a waiting lock, so it gives way to them while one is slow to finish.
@@ -131,6 +137,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE PROCEDURE geodb.clear_estimates() LANGUAGE sql AS $$
+    CALL geodb._not_on_a_router('clear estimates', 'Call this on each shard, then geodb score.');
     SELECT geodb._hold_writers();
     DELETE FROM geodb.photo_mass WHERE model_id = (SELECT model_id FROM geodb.state);
     DELETE FROM geodb.selection WHERE radius_m IS NOT NULL;

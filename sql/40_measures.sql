@@ -80,12 +80,15 @@ BEGIN
                               'Give an id from geodb.photo, not a ref.');
     ELSIF known IS NULL THEN
         PERFORM geodb.current_model();
+        IF geodb._is_router() THEN
+            PERFORM FROM geodb._in_step;
+        END IF;
         RAISE WARNING 'Photo % is not scored yet.', photo_id USING HINT = 'Run geodb score.';
     END IF;
     RETURN ST_Intersects(region, known)::integer * 32768 * geodb._verdict(32, true);
 END $$;
 
-CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot text)
+CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot bytea)
 RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
 DECLARE
     region geometry := geodb._region(ewkb::geometry);
@@ -103,10 +106,11 @@ BEGIN
 END $$;
 
 -- Equal for two calls only if they see the same rows. Empty where that cannot be told.
+-- A router sees its shards as they were when its transaction first read them.
 CREATE OR REPLACE FUNCTION geodb._snapshot()
-RETURNS text LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
+RETURNS bytea LANGUAGE sql STABLE PARALLEL UNSAFE AS $$
     SELECT CASE WHEN pg_current_xact_id_if_assigned() IS NULL AND NOT pg_is_in_recovery()
-                THEN pg_current_snapshot()::text ELSE '' END
+                THEN pg_snapshot_send(pg_current_snapshot()) || timestamptz_send(now()) ELSE '' END
 $$;
 
 -- These three are inlined, so a constant region is turned into bytes once for a whole query.

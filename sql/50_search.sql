@@ -77,7 +77,7 @@ SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
     lane    integer := geodb._lane(measure);
     model   integer := (SELECT model_id FROM geodb.state);
-    waiting bigint := CASE WHEN EXISTS (SELECT FROM geodb.pending) THEN geodb.pending_count() END;
+    waiting bigint := geodb.pending_count();
     key     text := 'unplaced too';
 BEGIN
     threshold := geodb._fraction('threshold', threshold);
@@ -87,6 +87,12 @@ BEGIN
     ELSIF waiting > 0 THEN
         RAISE WARNING '% photos are not scored yet, and are left out.', waiting
         USING HINT = 'Run geodb score.';
+    END IF;
+
+    -- Telling shards what to find counts as a write. Without it, the rest reads their candidates.
+    IF geodb._is_router() AND current_setting('transaction_read_only') = 'off' THEN
+        RETURN QUERY SELECT * FROM geodb._search_shards(region, threshold, measure, include_unplaced);
+        RETURN;
     END IF;
 
     RETURN QUERY EXECUTE

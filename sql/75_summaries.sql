@@ -24,8 +24,11 @@ COMMENT ON FUNCTION geodb.finest_area IS
 
 CREATE OR REPLACE FUNCTION geodb.possibility(photo_id bigint, point geometry)
 RETURNS float8 LANGUAGE sql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
-    SELECT coalesce(avg(ST_Intersects(r.geom, there)::integer)::float8, geodb.contour($1, point))
-    FROM geodb._point(point) there, geodb.photo_region r WHERE r.photo_id = $1
+    SELECT coalesce(avg(ST_Intersects(geodb._outline(twkb), there)::integer)::float8,
+                    geodb.contour($1, point))
+    FROM geodb._point(point) there, geodb.photo_mass m JOIN geodb.state USING (model_id),
+         unnest(ARRAY[region_50, region_75, region_90, region_95]) twkb
+    WHERE m.photo_id = $1
 $$;
 COMMENT ON FUNCTION geodb.possibility IS
     'The share of a photo''s nested regions that hold a point (equation 19).';

@@ -153,6 +153,7 @@ DECLARE
     link    jsonb;
     event   record;
 BEGIN
+    CALL geodb._not_on_a_router('attach a table', 'Insert its rows into geodb.photo.');
     source := coalesce(source, earlier, regexp_replace(whole, '^public\.', ''));
     ref := coalesce(ref, (SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid
                           WHERE conrelid = "table" AND contype = 'p' AND conkey = ARRAY[attnum]));

@@ -18,6 +18,8 @@ END $$;
 CALL geodb._create_roles();
 
 CREATE OR REPLACE PROCEDURE geodb._grant() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    shard name;
 BEGIN
     CALL geodb._create_roles();
     -- Roles span a server. If the installer is not in them, they may be another tenant's.
@@ -34,6 +36,14 @@ BEGIN
     TO geodb_writer;
     -- Locking a row takes the right to update a column. This one has a single possible value.
     GRANT UPDATE (one) ON geodb.state TO geodb_writer;
+
+    IF to_regclass('geodb._told') IS NOT NULL THEN
+        GRANT UPDATE ON geodb._told TO geodb_reader;
+    END IF;
+    FOR shard IN SELECT name FROM geodb._shard_names() WHERE geodb._is_router() LOOP
+        EXECUTE format('GRANT USAGE ON SCHEMA %1$I TO geodb_writer;
+                        GRANT INSERT ON %1$I.photo TO geodb_writer', shard);
+    END LOOP;
 
     GRANT CREATE ON SCHEMA geodb TO geodb_admin;
     GRANT ALL ON ALL TABLES IN SCHEMA geodb TO geodb_admin;

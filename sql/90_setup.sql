@@ -1,8 +1,7 @@
 -- Joining the routines to the tables. geodb._migrate is generated from migrations/.
 
-CREATE OR REPLACE PROCEDURE geodb.setup() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+CREATE OR REPLACE PROCEDURE geodb._follow() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    CALL geodb._migrate();
     CREATE OR REPLACE TRIGGER follow_inserts AFTER INSERT ON geodb.photo
         REFERENCING NEW TABLE AS new_rows EXECUTE FUNCTION geodb._follow_photos();
     CREATE OR REPLACE TRIGGER follow_updates AFTER UPDATE ON geodb.photo
@@ -11,6 +10,16 @@ BEGIN
         REFERENCING OLD TABLE AS old_rows EXECUTE FUNCTION geodb._follow_photos();
     CREATE OR REPLACE TRIGGER follow_truncate AFTER TRUNCATE ON geodb.photo
         EXECUTE FUNCTION geodb._follow_photos();
+END $$;
+
+CREATE OR REPLACE PROCEDURE geodb.setup() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    CALL geodb._migrate();
+    IF geodb._is_router() THEN
+        CALL geodb._route();
+    ELSE
+        CALL geodb._follow();
+    END IF;
     CALL geodb._grant();
     IF EXISTS (SELECT FROM geodb.state WHERE gazetteer IS NULL) THEN
         BEGIN

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
@@ -12,20 +13,31 @@ from geodb.api.connection import explained, named_url, say
 from geodb.embedded.cluster import DATABASE
 from geodb.errors import InputError, NotReadyError, ServerError
 from geodb.formats import atomic
-from geodb.store import install
+from geodb.store import install, shards
 from geodb.store.client import Client
 
 _DRAFT = f"{DATABASE}_being_restored"
 _ARCHIVE_MARK = b"PGDMP"
 
 
-def backup(file: Path, *, db: str | None = None) -> None:
-    """Save a database as it was at one moment, whatever version of geodb it has."""
-    if file.exists() and not _is_archive(file):
-        raise InputError(f"{file} exists, and is not a backup.", "Give another name.")
-    with explained(), database.reach(db, say) as client, atomic.replacing(file) as draft:
-        draft.touch(mode=0o600)
-        _run("pg_dump", client.url, "--format=custom", f"--file={draft}")
+def backup(file: Path, *, db: str | None = None) -> list[Path]:
+    """Save a database as it was at one moment, whatever version of geodb it has.
+
+    A router's shards follow, each in a file of its own. Returns all the files.
+    """
+    with explained(), database.reach(db, say) as client:
+        urls = {file: client.url}
+        for number, url in shards.addresses(client).items():
+            urls[file.with_stem(f"{file.stem}.shard{number}")] = url
+    for path in urls:
+        if path.exists() and not _is_archive(path):
+            raise InputError(f"{path} exists, and is not a backup.", "Give another name.")
+    with ExitStack() as stack:
+        for path, url in urls.items():
+            draft = stack.enter_context(atomic.replacing(path))
+            draft.touch(mode=0o600)
+            _run("pg_dump", url, "--format=custom", f"--file={draft}")
+    return list(urls)
 
 
 def restore(file: Path, *, db: str | None = None) -> str | None:

@@ -43,6 +43,8 @@ def explained() -> Iterator[None]:
 def _translated(error: psycopg.Error) -> GeodbError:
     message = error.diag.message_primary or str(error).partition("\n")[0]
     hint = error.diag.message_hint or ""
+    if isinstance(error, psycopg.errors.SqlclientUnableToEstablishSqlconnection):  # To a shard.
+        message += ": " + (error.diag.message_detail or "").partition("\n")[0]
     if not message.endswith("."):
         message = f"The database says: {message}."
         hint = hint or "Run geodb db check."

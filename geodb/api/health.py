@@ -2,17 +2,18 @@
 
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psycopg
 
 from geodb import database
 from geodb.api.connection import explained, named_url, say
-from geodb.errors import InputError
-from geodb.store import extension, install
+from geodb.errors import InputError, ServerError
+from geodb.store import extension, install, shards
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
+from geodb.store.shards import Shard
 
 _SERVER = """
     SELECT split_part(current_setting('server_version'), ' ', 1) AS postgresql,
@@ -47,11 +48,19 @@ def upgrade(*, db: str | None = None, progress: Progress = quiet) -> str:
     """Install or upgrade geodb in a database, and return its version."""
     with explained(), database.reach(db, say) as client:
         progress("Upgrading the database", 0, 0)
-        install.upgrade(client)
-        if named_url(db) and install.has_python(client):
-            progress("Compiling the scoring code on the server", 0, 0)
-            client.query("CALL geodb.warm_up()")
+        _upgrade(client, bool(named_url(db)), progress)
+        for number, url in shards.addresses(client).items():
+            progress(f"Upgrading shard {number}", 0, 0)
+            with Shard(number, url) as shard:
+                _upgrade(shard, True, progress)
     return extension.version()
+
+
+def _upgrade(client: Client, warm_up: bool, progress: Progress) -> None:
+    install.upgrade(client)
+    if warm_up and install.has_python(client):
+        progress("Compiling the scoring code on the server", 0, 0)
+        client.query("CALL geodb.warm_up()")
 
 
 def install_extension(pg_config: str = "pg_config", into: Path | None = None) -> Path:
@@ -87,7 +96,28 @@ def _findings(client: Client) -> Iterator[Finding]:
     if found:
         yield _python(client)
     if found == extension.version():
-        yield from _contents(client)
+        addresses = shards.addresses(client)
+        yield from _of_shards(client, addresses) if addresses else _contents(client)
+
+
+def _of_shards(router: Client, addresses: dict[int, str]) -> Iterator[Finding]:
+    for number, url in addresses.items():
+        try:
+            with Shard(number, url) as shard:
+                faults = [finding for finding in _findings(shard) if not finding.ok]
+                yield from (replace(f, name=f"Shard {number}: {f.name}") for f in faults)
+                if not faults:
+                    yield Finding(f"Shard {number}", shard.address)
+        except ServerError as error:
+            yield Finding(f"Shard {number}", error.message.rstrip("."), False, error.hint)
+    try:
+        router.query("SELECT FROM geodb._in_step")
+    except psycopg.Error as error:
+        hint = error.diag.message_hint or "Start it, or give its address with ALTER SERVER."
+        yield Finding("Router", str(error.diag.message_primary).rstrip("."), False, hint)
+    else:
+        model = router.query("SELECT model_id FROM geodb.state")[0]["model_id"]
+        yield Finding("Router", f"in step with its shards, on model {model or 'none'}")
 
 
 def _python(client: Client) -> Finding:

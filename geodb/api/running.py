@@ -26,6 +26,7 @@ def run(
     source: str | None = None,
     layout: Layout | None = None,
     rejects: Path | str | None = None,
+    scheduler: str | None = None,
     db: str | None = None,
     progress: Progress = quiet,
 ) -> Run:
@@ -34,4 +35,4 @@ def run(
     imported = import_photos(
         files, source=source, layout=layout, rejects=rejects, score=False, db=db, progress=progress
     )
-    return Run(imported, train(method, options, db=db, progress=progress))
+    return Run(imported, train(method, options, scheduler=scheduler, db=db, progress=progress))

@@ -1,14 +1,18 @@
 """Training models, choosing among them, and scoring photos."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geodb.api.connection import connect, named_url, say
-from geodb.store import layers, sources
+from geodb.store import layers, shards, sources
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
+
+if TYPE_CHECKING:
+    from geodb.store.fleet import Fleet
 
 _MODELS = """
     SELECT id, method, options, facts, areas, trained_at,
@@ -53,27 +57,37 @@ def train(
     method: str | None = None,
     options: Mapping[str, Any] | None = None,
     *,
+    scheduler: str | None = None,
     db: str | None = None,
     progress: Progress = quiet,
 ) -> Summary:
-    """Train on the photos with known locations, place the others, and make the model current."""
+    """Train on the photos with known locations, place the others, and make the model current.
+
+    `scheduler` is the address of a Dask cluster that is to read, count and score the photos.
+    """
     from geodb.api import warming
     from geodb.store import training
 
     warming.announce_compiling()
-    with connect(db) as client:
+    with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
         if sources.has_demo(client) and sources.has_real_photos(client):
             say("The demo's synthetic photos are among these. Importing a file removes them.")
-        return _switched(client, training.train(client, method, options, progress).id, db)
+        return _switched(client, training.train(client, method, options, progress, fleet).id, db)
 
 
-def score(*, recount: bool = True, db: str | None = None, progress: Progress = quiet) -> int:
+def score(
+    *,
+    recount: bool = True,
+    scheduler: str | None = None,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> int:
     """Score the pending photos, and say how many there were.
 
     `recount` then brings the layers that count photos up to date, which reads every photo.
     """
     with connect(db) as client:
-        scored = score_pending(client, progress)
+        scored = score_pending(client, progress, scheduler)
         if recount:
             recount_layers(client, progress)
         return scored
@@ -84,8 +98,7 @@ def recount_layers(client: Client, progress: Progress, changed: int | None = Non
 
     `density.counted_at` then shows the layers' age.
     """
-    size = client.query("SELECT reltuples FROM pg_class WHERE oid = 'geodb.photo'::regclass")
-    if changed is not None and size[0]["reltuples"] > max(50 * changed, 100_000):
+    if changed is not None and _rough_size(client) > max(50 * changed, 100_000):
         return
     if client.query(layers.MAY_REFRESH)[0]["may"]:
         from geodb.store import summaries
@@ -93,15 +106,17 @@ def recount_layers(client: Client, progress: Progress, changed: int | None = Non
         summaries.refresh_current(client, progress)
 
 
-def score_pending(client: Client, progress: Progress) -> int:
-    waiting = "SELECT geodb.current_model(), EXISTS (SELECT FROM geodb.pending) AS any"
-    if not client.query(waiting)[0]["any"]:
-        return 0
+def score_pending(client: Client, progress: Progress, scheduler: str | None = None) -> int:
+    client.query("SELECT geodb.current_model()")
+    with shards.holders(client) as holders:
+        if not any(holder.query("SELECT 1 FROM geodb.pending LIMIT 1") for holder in holders):
+            return 0
     from geodb.api import warming
     from geodb.store import scoring
 
     warming.announce_compiling()
-    return scoring.score_pending(client, progress)
+    with _fleet(client, scheduler, progress) as fleet:
+        return scoring.score_pending(client, progress, fleet)
 
 
 def list_models(*, db: str | None = None) -> list[ModelInfo]:
@@ -109,17 +124,38 @@ def list_models(*, db: str | None = None) -> list[ModelInfo]:
         return [ModelInfo(**row) for row in client.query(_MODELS)]
 
 
-def use_model(model_id: int, *, db: str | None = None, progress: Progress = quiet) -> Summary:
+def use_model(
+    model_id: int,
+    *,
+    scheduler: str | None = None,
+    db: str | None = None,
+    progress: Progress = quiet,
+) -> Summary:
     """Score every photo with an earlier model, and make it current."""
     from geodb.store import training
 
-    with connect(db) as client:
-        return _switched(client, training.switch(client, model_id, progress).id, db)
+    with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
+        return _switched(client, training.switch(client, model_id, progress, fleet).id, db)
 
 
 def drop_model(model_id: int, *, db: str | None = None) -> None:
     with connect(db) as client:
         client.query("CALL geodb.drop_model($1::integer)", model_id)
+
+
+@contextmanager
+def _fleet(client: Client, scheduler: str | None, progress: Progress) -> Iterator["Fleet"]:
+    from geodb.store import cluster
+    from geodb.store.fleet import Fleet
+
+    with shards.opened(client) as opened, cluster.joined(scheduler, progress) as crew:
+        yield Fleet(opened, crew)
+
+
+def _rough_size(client: Client) -> float:
+    size = "SELECT reltuples FROM pg_class WHERE oid = 'geodb.photo'::regclass"
+    with shards.holders(client) as holders:
+        return sum(holder.query(size)[0]["reltuples"] for holder in holders)
 
 
 def _switched(client: Client, model_id: int, db: str | None) -> Summary:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geodb.cli import db, evaluating, layers, models, photos, places, search, terminal, uses
+from geodb.cli import db, evaluating, layers, models, photos, places, search, shards, terminal, uses
 from geodb.cli.options import Db, Json, group
 from geodb.errors import GeodbError
 from geodb.resources import VERSION
@@ -35,6 +35,7 @@ app.command(context_settings={"ignore_unknown_options": True})(photos.accept)
 app.add_typer(places.app, name="places", help="Load, list and remove named polygons.")
 app.add_typer(models.app, name="models", help="List, switch and drop models.")
 app.add_typer(layers.app, name="layers", help="Layers for GIS clients, and a QGIS project.")
+app.add_typer(shards.app, name="shards", help="Spread photos over several databases.")
 app.add_typer(db.app, name="db", help="Reach, check and upgrade the database.")
 
 

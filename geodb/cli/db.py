@@ -133,11 +133,13 @@ def backup(file: Backup, db: Db = None, json: Json = False) -> None:
     """Save the whole database to a file. Others can keep working meanwhile."""
     from geodb.api import backups
 
-    backups.backup(file, db=db)
+    _, *of_shards = backups.backup(file, db=db)
     if json:
-        terminal.out_json({"file": file})
-    else:
-        out(f"Saved the database to {file}.")
+        terminal.out_json({"file": file, "shards": of_shards})
+        return
+    out(f"Saved the database to {file}.")
+    for number, path in enumerate(of_shards, 1):
+        out(f"Saved shard {number} to {path}.")
 
 
 @app.command()

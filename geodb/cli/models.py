@@ -8,7 +8,18 @@ import typer
 
 import geodb
 from geodb.cli import options, reports, terminal
-from geodb.cli.options import CalibrateOn, Db, Home, Ignore, Json, Method, Preset, Settings, option
+from geodb.cli.options import (
+    CalibrateOn,
+    Db,
+    Home,
+    Ignore,
+    Json,
+    Method,
+    Preset,
+    Scheduler,
+    Settings,
+    option,
+)
 from geodb.cli.terminal import counted, out, say
 
 _POLL_SECONDS = 1
@@ -25,18 +36,20 @@ def train(
     home: Home = None,
     ignore: Ignore = None,
     calibrate_on: CalibrateOn = None,
+    scheduler: Scheduler = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """Build a model, place the photos with it, and make it current."""
     chosen = options.method_options(settings, preset, home, ignore, calibrate_on)
     with terminal.progress() as progress:
-        result = geodb.train(method, chosen, db=db, progress=progress)
+        result = geodb.train(method, chosen, scheduler=scheduler, db=db, progress=progress)
     (terminal.out_json if json else reports.summary)(result)
 
 
 def score(
     follow: Annotated[bool, option("Keep picking up new ones.", None, "--follow")] = False,
+    scheduler: Scheduler = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
@@ -46,18 +59,18 @@ def score(
         out(f'{{"scored": {count}}}' if json else f"Scored {counted(count, 'photo')}.")
 
     with terminal.progress() as progress:
-        count = geodb.score(db=db, progress=progress)
+        count = geodb.score(scheduler=scheduler, db=db, progress=progress)
     tell(count)
     if follow:
         say("Waiting for more. Ctrl-C stops.")
-        _follow(db, tell)
+        _follow(db, scheduler, tell)
 
 
-def _follow(db: str | None, tell: Callable[[int], None]) -> None:
+def _follow(db: str | None, scheduler: str | None, tell: Callable[[int], None]) -> None:
     stale, counted_at = False, time.monotonic()
     while True:
         recount = stale and time.monotonic() - counted_at > _RECOUNT_SECONDS
-        if count := geodb.score(recount=recount, db=db):
+        if count := geodb.score(recount=recount, scheduler=scheduler, db=db):
             stale = True
             tell(count)
         else:
@@ -91,10 +104,10 @@ def list_(db: Db = None, json: Json = False) -> None:
 
 
 @app.command()
-def use(model_id: ModelId, db: Db = None, json: Json = False) -> None:
+def use(model_id: ModelId, scheduler: Scheduler = None, db: Db = None, json: Json = False) -> None:
     """Place the photos with an earlier model, and make it current."""
     with terminal.progress() as progress:
-        result = geodb.use_model(model_id, db=db, progress=progress)
+        result = geodb.use_model(model_id, scheduler=scheduler, db=db, progress=progress)
     (terminal.out_json if json else reports.summary)(result)
 
 

@@ -54,6 +54,7 @@ Ignore = Annotated[list[str] | None, option("A term to take no notice of.", "TER
 CalibrateOn = Annotated[
     str | None, option("Calibrate on this source's checked locations.", "SOURCE")
 ]
+Scheduler = Annotated[str | None, option("Work on this Dask cluster.", "ADDRESS")]
 
 
 def group() -> typer.Typer:

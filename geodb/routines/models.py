@@ -35,5 +35,5 @@ def ask(name: str, model_id: int, document: str) -> str:
 
 @routine
 @interrupts.allowed()
-def score(model_id: int, photo_ids: list[int]) -> None:
-    scoring.score_photos(_SESSION, models.load(_SESSION, model_id), photo_ids)
+def score(model_id: int, photo_ids: list[int]) -> int:
+    return scoring.score_photos(_SESSION, models.load(_SESSION, model_id), photo_ids)

@@ -48,7 +48,7 @@ class _Region:
     model_id: int | None = None
     states: Any = None
     judged: int = 0
-    snapshot: str = ""
+    snapshot: bytes = b""
     ahead: dict[int, int] = field(default_factory=dict)
     used: int = 0
 
@@ -101,7 +101,7 @@ def _region(ewkb: bytes) -> _Region:
     return _RECENT[0]
 
 
-def sum_one(photo_id: int, ewkb: bytes, snapshot: str) -> int | None:
+def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
     """A query that asks about many photos soon has them, or their areas, worked out in blocks."""
     region = _region(ewkb)
     same_rows = bool(snapshot) and snapshot == region.snapshot

@@ -1,31 +1,41 @@
 """What training reads from the database: located photos and places."""
 
+import zlib
+from operator import itemgetter
+
 import numpy as np
 
 from geodb import geometry
-from geodb.errors import InputError
+from geodb.errors import InputError, ServerError
 from geodb.hierarchy.areas import SAMPLE_SIZE
-from geodb.kernels import Array
+from geodb.kernels import Array, offsets
 from geodb.methods.corpus import Photos
 from geodb.methods.model import Place, Setting
+from geodb.methods.runs import PART, Documents, Part
 from geodb.store import gazetteer
+from geodb.store.fleet import Fleet, Span, spans_of
 from geodb.store.session import Progress, Row, Session
 
 _CHUNK = 50_000
 
-_LOCATED = f"""
-    SELECT max(id) AS last, array_agg(geodb._document(tags, title, caption)) AS documents,
-           string_agg(float8send(ST_X(geom)) || float8send(ST_Y(geom))
+_STEP = "Reading located photos"
+_LOCATED = """
+    SELECT string_agg(text, '') AS documents,
+           string_agg(int8send(id) || int4send(length(text))
+                      || float8send(ST_X(geom)) || float8send(ST_Y(geom))
                       || int8send(coalesce(hashtextextended(nullif(owner, ''), 0) | 1, 0))
                       || int4send(CASE WHEN isfinite(taken) THEN taken::date - '4713-01-01 BC'
                                        ELSE -1 END)
                       || int2send(CASE WHEN accepted OR accuracy IS NULL OR accuracy = 0 THEN -1
                                        ELSE accuracy END::smallint)
-                      || boolsend(source IS NOT DISTINCT FROM $2::text), '') AS numbers
-    FROM (SELECT * FROM geodb.photo WHERE geom IS NOT NULL AND id > $1::bigint
-          ORDER BY id LIMIT {_CHUNK}) run"""
+                      || boolsend(source IS NOT DISTINCT FROM $3::text), '') AS numbers
+    FROM (SELECT *, convert_to(geodb._document(tags, title, caption), 'UTF8') AS text
+          FROM geodb.photo WHERE id BETWEEN $1::bigint AND $2::bigint AND geom IS NOT NULL
+          ORDER BY id) run"""
 _NUMBERS = np.dtype(
     [
+        ("id", ">i8"),
+        ("length", ">i4"),
         ("lon", ">f8"),
         ("lat", ">f8"),
         ("owner", ">i8"),
@@ -46,23 +56,29 @@ _REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geod
                   ELSE geodb.place($1) END"""
 
 
-def located_photos(session: Session, checked_source: str | None, progress: Progress) -> Photos:
-    documents: list[str] = []
-    chunks, last = [], -(2**63)
-    while (row := session.query(_LOCATED, last, checked_source)[0])["documents"]:
-        documents += row["documents"]
-        chunks.append(row["numbers"])
-        last = row["last"]
-        progress("Reading located photos", len(documents), 0)
-    numbers = np.frombuffer(b"".join(chunks), _NUMBERS)
+def located_photos(
+    session: Session, fleet: Fleet, checked_source: str | None, progress: Progress
+) -> Photos:
+    """In order of id, whichever shard they are on. Their documents stay with the fleet's crew."""
+    crew, read = fleet.crew(session, progress), []
+    for holder in fleet.holders(session):
+        spans = spans_of(holder, PART, located=True) or [Span(0, -1, 0)]
+        for one in fleet.keep(_STEP, _read, holder, [(span, checked_source) for span in spans]):
+            read.append(one)
+            progress(_STEP, 0, 0)
+    chunks, sums = zip(*crew.each(_STEP, itemgetter(1, 2), zip(read)), strict=True)
+    parts = crew.keep(_STEP, _unchanged, zip(read, sums, strict=True))
+    documents = Documents.of(crew, parts, list(map(len, chunks)))
+    numbers = np.concatenate(chunks)
+    del read, chunks
     if checked_source is not None and not numbers["checked"].any():
         raise InputError(
             f"No photo of source {checked_source!r} has a known location.",
             "Import the checked sample with that source, or leave out calibrate_on.",
         )
     owner = np.unique(numbers["owner"], return_inverse=True)[1].astype(np.int32)
-    return Photos(
-        np.array(documents, object),
+    photos = Photos(
+        documents,
         numbers["lon"].astype(float),
         numbers["lat"].astype(float),
         np.where(numbers["owner"] == 0, np.int32(-1), owner),
@@ -70,6 +86,24 @@ def located_photos(session: Session, checked_source: str | None, progress: Progr
         numbers["accuracy"].astype(np.int16),
         numbers["checked"].copy(),
     )
+    return photos.take(np.argsort(numbers["id"], kind="stable")) if fleet.shards else photos
+
+
+def _read(session: Session, task: tuple[Span, str | None]) -> tuple[Part, Array, int]:
+    """Some photos' documents and numbers, and a checksum of both."""
+    span, checked_source = task
+    row = session.query(_LOCATED, span.first, span.last, checked_source)[0]
+    text, packed = bytearray(row["documents"] or b""), row["numbers"] or b""
+    numbers = np.frombuffer(packed, _NUMBERS)
+    part = Part(np.frombuffer(text, np.uint8), offsets(numbers["length"]))
+    return part, numbers, zlib.crc32(text, zlib.crc32(packed))
+
+
+def _unchanged(read: tuple[Part, Array, int], checksum: int) -> Part:
+    """A cluster that loses a worker reads its photos again, which must give the same ones."""
+    if read[2] != checksum:
+        raise ServerError("A worker was lost, and its photos have changed since.", "Train again.")
+    return read[0]
 
 
 def setting(session: Session, progress: Progress) -> Setting:

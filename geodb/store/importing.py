@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import psycopg
 
-from geodb.store import sources
+from geodb.store import shards, sources
 from geodb.store.client import Client
 from geodb.store.sources import Origin
 
@@ -56,9 +56,11 @@ _REPEATS = f"""
     SELECT file, line, jsonb_strip_nulls(to_jsonb(r) - '{{file,line,fields,differs}}'::text[])
     FROM removed r WHERE differs"""
 _MERGED = ", ".join(map(_merged, _VALUES))
+# postgres_fdw would send IS DISTINCT FROM to a shard, which could not resolve it for geometry.
 _UPDATE = f"""
     UPDATE geodb.photo p SET ({", ".join(_VALUES)}) = ({_MERGED}) FROM staged s
-    WHERE p.ref = s.ref AND p.source = $1::text AND {_row("p")} IS DISTINCT FROM ROW({_MERGED})"""
+    WHERE p.ref = s.ref AND p.source = $1::text
+      AND {_row("p")}::record *<> ROW({_MERGED})::record"""
 _INSERT = f"""
     INSERT INTO geodb.photo (source, {_COLUMNS}) SELECT $1::text, {_COLUMNS} FROM staged s
     WHERE NOT EXISTS (SELECT FROM geodb.photo p WHERE p.ref = s.ref AND p.source = $1)
@@ -129,7 +131,9 @@ def load(
 def analyze(client: Client, loads: Iterable[Loaded]) -> None:
     """Refresh the statistics that plans depend on. Those of text are slow, and can wait."""
     if sum(loaded.added + loaded.updated for loaded in loads) >= _WORTH_ANALYZING:
-        client.query("ANALYZE geodb.photo (id, source, ref, geom)")
+        with shards.holders(client) as holders:
+            for holder in holders:
+                holder.query("ANALYZE geodb.photo (id, source, ref, geom)")
 
 
 def _copy_all(client: Client, batches: Iterable[Rows], new_source: str | None) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Models as rows, and back."""
 
 import json
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class Stored(NamedTuple):
 
 
 _last_loaded: dict[str, Stored] = {}
+_loading = threading.Lock()
 
 
 def current(session: Session) -> Stored:
@@ -37,9 +39,10 @@ def load(session: Session, model_id: int) -> Stored:
     rows = session.query("SELECT uid::text FROM geodb.model WHERE id = $1::integer", model_id)
     if not rows:
         raise InputError(f"There is no model {model_id}.", "See the table geodb.model.")
-    if (known := _last_loaded.get(rows[0]["uid"])) and known.id == model_id:
-        return known
-    return _assemble(session, model_id, None)
+    with _loading:
+        if (known := _last_loaded.get(rows[0]["uid"])) and known.id == model_id:
+            return known
+        return _assemble(session, model_id, None)
 
 
 def save(session: Session, model: Model) -> Stored:

@@ -1,7 +1,7 @@
 """Scoring stored photos, and storing their estimates."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from geodb.evidence.estimates import Scored
 from geodb.evidence.regions import CONFIDENCES
 from geodb.kernels import split_bytes
 from geodb.store import models
+from geodb.store.fleet import LONE, Fleet, Span, spans_of
 from geodb.store.models import Stored
 from geodb.store.session import Progress, Session, quiet
 
@@ -25,6 +26,9 @@ _UNSCORED = """
             AND (SELECT 1 FROM geodb.photo_mass
                  WHERE photo_id = p.id AND model_id = (SELECT $2::integer)) IS NULL
           OFFSET 0) unscored"""
+_IN_SPAN = """
+    SELECT array_agg(id) AS ids FROM geodb.photo
+    WHERE id BETWEEN $1::bigint AND $2::bigint AND geom IS NULL"""
 
 # A scorer never waits for a photo, so it cannot deadlock with a writer. It comes back later.
 _CLAIM = """
@@ -82,19 +86,72 @@ def score_photos(session: Session, stored: Stored, photo_ids: Sequence[int]) -> 
     return count
 
 
-def score_pending(session: Session, progress: Progress = quiet) -> int:
+def score_all(session: Session, fleet: Fleet, model_id: int, progress: Progress) -> None:
+    """Give every photo an estimate by a model that is not current, locking none."""
+
+    def spans(holder: Session) -> list[tuple[Span, int]]:
+        return [(span, span.size) for span in spans_of(holder, CHUNK, located=False)]
+
+    _score_each(session, fleet, _score_span, spans, model_id, progress)
+
+
+def score_pending(session: Session, progress: Progress = quiet, fleet: Fleet = LONE) -> int:
     """Work off the photos that were pending at the start. Several may do this at once."""
-    models.current(session)
-    batches = session.query("SELECT id, cardinality(photo_ids) AS size FROM geodb.pending")
-    total, done, scored = sum(batch["size"] for batch in batches), 0, 0
-    counts = session.each(_score_batch, [batch["id"] for batch in batches])
-    for count, batch in zip(counts, batches, strict=True):
-        done, scored = done + batch["size"], scored + count
+
+    def batches(holder: Session) -> list[tuple[int, int]]:
+        listed = holder.query("SELECT id, cardinality(photo_ids) AS size FROM geodb.pending")
+        return [(batch["id"], batch["size"]) for batch in listed]
+
+    return _score_each(session, fleet, _score_batch, batches, models.current(session).id, progress)
+
+
+class _Job(NamedTuple):
+    """`which` is a span or a pending batch, of `size` photos."""
+
+    which: Any
+    size: int
+    model_id: int
+    in_server: bool
+
+
+def _score_each(
+    session: Session,
+    fleet: Fleet,
+    work: Callable[[Session, _Job], tuple[int, int]],
+    listed: Callable[[Session], list],
+    model_id: int,
+    progress: Progress,
+) -> int:
+    jobs = []
+    for holder in fleet.holders(session):
+        if in_server := fleet.scores_itself(holder):  # One connection fills the cache for all.
+            holder.query("SELECT geodb._score($1::integer, '{}')", model_id)
+        jobs.append(
+            (holder, [_Job(which, size, model_id, in_server) for which, size in listed(holder)])
+        )
+    total, done, scored = sum(job.size for _, own in jobs for job in own), 0, 0
+    for size, count in fleet.each("Scoring", work, jobs):
+        done, scored = done + size, scored + count
         progress("Scoring", done, total)
     return scored
 
 
-def _score_batch(session: Session, batch_id: int) -> int:
+def _score_span(session: Session, job: _Job) -> tuple[int, int]:
+    ids = session.query(_IN_SPAN, job.which.first, job.which.last)[0]["ids"]
+    return job.size, _score(session, job.model_id, ids, job.in_server)
+
+
+def _score_batch(session: Session, job: _Job) -> tuple[int, int]:
     session.query("LOCK geodb.photo IN ROW EXCLUSIVE MODE")  # The model stays current meanwhile.
-    claimed = session.query(_CLAIM, batch_id)[0]["ids"]
-    return score_photos(session, models.current(session), claimed) if claimed else 0
+    claimed = session.query(_CLAIM, job.which)[0]["ids"]
+    current = session.query("SELECT geodb.current_model() AS id")[0]["id"]
+    return job.size, _score(session, current, claimed, job.in_server)
+
+
+def _score(session: Session, model_id: int, ids: list[int] | None, in_server: bool) -> int:
+    if not ids:
+        return 0
+    if in_server:
+        sql = "SELECT geodb._score($1::integer, $2::bigint[]) AS count"
+        return session.query(sql, model_id, ids)[0]["count"]
+    return score_photos(session, models.load(session, model_id), ids)

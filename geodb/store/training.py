@@ -2,20 +2,22 @@
 
 Writers keep only the current model's estimates in step, and nobody sees another model's. So a new
 model scores photos without locking any, then briefly holds writers back to catch up and switch.
+Shards do all this side by side, and their router holds its writers back until each has switched.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 
 from geodb import methods, terms
-from geodb.errors import InputError, NotReadyError
+from geodb.errors import InputError, NotReadyError, UnsupportedError
 from geodb.methods.corpus import Photos
 from geodb.store import corpus, gazetteer, locating, models, scoring, summaries
+from geodb.store.fleet import LONE, Fleet
 from geodb.store.models import Stored
-from geodb.store.session import Progress, Row, Session, quiet
+from geodb.store.session import Progress, Session, quiet
 
 # Whatever commits from now on has a transaction id no older than this.
 _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
@@ -32,8 +34,10 @@ _CHANGED = f"""
                 WHERE photo_id = c.id AND model_id = (SELECT $1::integer) OFFSET 0
             ) m WHERE NOT (unlocated AND m.digest = c.digest)))
     )
-    SELECT array_agg(id) AS ids FROM changed WHERE unlocated
-    GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
+    SELECT array_agg(id) AS ids
+    FROM (SELECT id, row_number() OVER (ORDER BY id) / {scoring.CHUNK} AS batch
+          FROM changed WHERE unlocated) numbered
+    GROUP BY batch"""
 _FORGET_DELETED = """
     DELETE FROM geodb.photo_mass WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM geodb.photo_mass m WHERE model_id = $1::integer
@@ -41,9 +45,10 @@ _FORGET_DELETED = """
 _FORGET_UNUSED = """
     DELETE FROM geodb.photo_mass
     WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
-_UNLOCATED = f"""
-    SELECT array_agg(id) AS ids FROM geodb.photo WHERE geom IS NULL
-    GROUP BY id / {scoring.CHUNK} ORDER BY id / {scoring.CHUNK}"""
+_IS_SHARD = "SELECT to_regclass('geodb._status') IS NOT NULL AS so"
+_OTHER_MODELS = (
+    "SELECT id FROM geodb.model WHERE id IS DISTINCT FROM (SELECT model_id FROM geodb.state)"
+)
 
 
 def train(
@@ -51,27 +56,30 @@ def train(
     method: str | None = None,
     options: Mapping[str, Any] | None = None,
     progress: Progress = quiet,
+    fleet: Fleet = LONE,
 ) -> Stored:
     method, options = method or methods.DEFAULT, {} if options is None else options
     if not isinstance(options, Mapping):
         raise InputError(f"The options cannot be {options!r}.", 'Give an object: {"mu": 1750}.')
     checked_source = methods.parse_options(method, options).calibrate_on
-    with _alone(session):
+    with _alone(session, fleet):
         gazetteer.ensure(session)
-        photos = corpus.located_photos(session, checked_source, progress)
+        photos = corpus.located_photos(session, fleet, checked_source, progress)
         model = methods.train(method, photos, options, corpus.setting(session, progress))
         del photos
         progress("Storing the model", 0, 0)
         stored = models.save(session, model)
-        _make_current(session, stored, progress)
+        _make_current(session, fleet, stored, progress)
     return stored
 
 
-def switch(session: Session, model_id: int, progress: Progress = quiet) -> Stored:
-    with _alone(session):
+def switch(
+    session: Session, model_id: int, progress: Progress = quiet, fleet: Fleet = LONE
+) -> Stored:
+    with _alone(session, fleet):
         stored = models.load(session, model_id)
-        if model_id != session.query("SELECT model_id FROM geodb.state")[0]["model_id"]:
-            _make_current(session, stored, progress)
+        if any(_current(one) != model_id for one in (session, *fleet.shards)):
+            _make_current(session, fleet, stored, progress)
     return stored
 
 
@@ -86,7 +94,7 @@ def rehearse(session: Session) -> None:
 
 
 @contextmanager
-def _alone(session: Session) -> Iterator[None]:
+def _alone(session: Session, fleet: Fleet) -> Iterator[None]:
     """Keep other training out, and clear away what a killed one left."""
     session.query("CALL geodb._require_admin('train or switch models')")
     isolation = session.query("SELECT current_setting('transaction_isolation') AS level")
@@ -95,37 +103,63 @@ def _alone(session: Session) -> Iterator[None]:
             "Training must see the photos that others write meanwhile.",
             "Run it at the isolation level READ COMMITTED.",
         )
+    if session.query(_IS_SHARD)[0]["so"]:
+        raise UnsupportedError("A shard gets its models from its router.", "Train there.")
+    fleet.holders(session)
     with session.exclusive("geodb.train") as held:
         if not held:
             raise NotReadyError("Another model is being trained.", "Wait for it to finish.")
-        for abandoned in session.query("SELECT id FROM geodb.model WHERE NOT finished"):
-            session.query("CALL geodb.drop_model($1::integer)", abandoned["id"])
-        session.query(_FORGET_UNUSED)
+        _clear_away(session, fleet)
         yield
 
 
-def _make_current(session: Session, stored: Stored, progress: Progress) -> None:
-    began = session.query(_HORIZON)[0]["xid"]
-    _score(session, stored, session.query(_UNLOCATED), progress)
+def _current(session: Session) -> int | None:
+    return session.query("SELECT model_id FROM geodb.state")[0]["model_id"]
+
+
+def _clear_away(session: Session, fleet: Fleet) -> None:
+    """Only current models keep their estimates, and shards keep no other model at all."""
+    for one in (session, *fleet.shards):
+        for model in one.query(_OTHER_MODELS + " AND NOT finished" * (one is session)):
+            one.query("CALL geodb.drop_model($1::integer)", model["id"])
+    for holder in fleet.holders(session):
+        holder.query(_FORGET_UNUSED)
+
+
+def _make_current(session: Session, fleet: Fleet, stored: Stored, progress: Progress) -> None:
+    holders = fleet.holders(session)
+    for shard in fleet.shards:
+        progress(f"Copying the model to shard {shard.number}", 0, 0)
+        shard.adopt(session, stored.id)
+    began = [_horizon(holder) for holder in holders]
+    scoring.score_all(session, fleet, stored.id, progress)
     progress("Switching models", 0, 0)
-    session.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
+    for holder in holders:
+        holder.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
     summaries.refresh(session, stored)
     # Catching up once beforehand leaves little to do while writers wait.
-    lately = session.query(_HORIZON)[0]["xid"]
-    _score(session, stored, session.query(_CHANGED, stored.id, began), quiet)
-    with session.transaction():
-        session.query("SELECT geodb._hold_writers()")
-        _score(session, stored, session.query(_CHANGED, stored.id, lately), quiet)
-        session.query(_FORGET_DELETED, stored.id)
-        session.query("DELETE FROM geodb.pending")
-        session.query("UPDATE geodb.model SET finished = true WHERE id = $1::integer", stored.id)
-        session.query("UPDATE geodb.state SET model_id = $1::integer", stored.id)
-    session.query(_FORGET_UNUSED)
+    lately = [_catch_up(holder, stored, xid) for holder, xid in zip(holders, began, strict=True)]
+    with ExitStack() as commits:
+        for one in (session, *fleet.shards):
+            commits.enter_context(one.transaction())
+            one.query("SELECT geodb._hold_writers()")
+        for holder, xid in zip(holders, lately, strict=True):
+            _catch_up(holder, stored, xid)
+            holder.query(_FORGET_DELETED, stored.id)
+        for one in (session, *fleet.shards):
+            one.query("DELETE FROM geodb.pending")
+            one.query("UPDATE geodb.model SET finished = true WHERE id = $1::integer", stored.id)
+            one.query("UPDATE geodb.state SET model_id = $1::integer", stored.id)
+    _clear_away(session, fleet)
 
 
-def _score(session: Session, stored: Stored, rows: Sequence[Row], progress: Progress) -> None:
-    batches = [row["ids"] for row in rows]
-    total, done = sum(map(len, batches)), 0
-    for count in session.each(lambda one, ids: scoring.score_photos(one, stored, ids), batches):
-        done += count
-        progress("Scoring", done, total)
+def _horizon(session: Session) -> str:
+    return session.query(_HORIZON)[0]["xid"]
+
+
+def _catch_up(session: Session, stored: Stored, since: str) -> str:
+    """Score the photos written since a horizon, and return the next one."""
+    horizon = _horizon(session)
+    batches = [row["ids"] for row in session.query(_CHANGED, stored.id, since)]
+    list(session.each(lambda one, ids: scoring.score_photos(one, stored, ids), batches))
+    return horizon

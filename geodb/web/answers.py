@@ -3,7 +3,6 @@
 import inspect
 import json
 import tempfile
-import threading
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -25,8 +24,6 @@ Answer = dict[str, Any]
 
 _MOST_DRAWN = 3000
 _MOST_LISTED = 100
-# The model in memory is loaded by whichever question comes first.
-_LOCATING = threading.Lock()
 
 _START = """
     SELECT ARRAY(SELECT CASE WHEN count(*) OVER (PARTITION BY lower(name)) > 1
@@ -97,8 +94,7 @@ def view(db: str, west: float, south: float, east: float, north: float) -> Answe
 
 
 def locate(db: str, tags: str) -> Answer:
-    with _LOCATING:
-        found = asdict(locating.locate(tags, db=db))
+    found = asdict(locating.locate(tags, db=db))
     for region in found["regions"]:
         region["geometry"] = mapping(region["geometry"])
     return found

@@ -13,12 +13,12 @@ RETURNS jsonb LANGUAGE plpython3u STABLE PARALLEL UNSAFE SET search_path FROM CU
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._score(model integer, photo_ids bigint[])
-RETURNS void LANGUAGE plpython3u VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
+RETURNS integer LANGUAGE plpython3u VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
     from geodb.routines import models
     return models.score(model, photo_ids)
 $$;
 
-CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot text)
+CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot bytea)
 RETURNS bigint LANGUAGE plpython3u STABLE PARALLEL UNSAFE STRICT AS $$
     from geodb.routines import queries
     return queries.sum_one(photo_id, ewkb, snapshot)

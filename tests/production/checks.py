@@ -32,3 +32,13 @@ def assert_scored_afresh(url):
     with connect(url) as db:
         assert value(db, "SELECT count(*) FROM geodb.photo_mass") == len(ids)
         assert value(db, "SELECT count(*) FROM geodb.model WHERE NOT finished") == 0
+
+
+def stored_model(url):
+    """A digest of each table of the current model."""
+    digest = """SELECT md5(string_agg(one, '' ORDER BY one)) FROM (
+                    SELECT md5((to_jsonb(t) - '{{id,model_id,uid,trained_at}}'::text[])::text) one
+                    FROM geodb.{} t WHERE {} = geodb.current_model()) rows"""
+    tables = {"model": "id", "area": "model_id", "term": "model_id", "parameter": "model_id"}
+    with connect(url) as db:
+        return {table: value(db, digest.format(table, key)) for table, key in tables.items()}

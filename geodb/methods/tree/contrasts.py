@@ -49,7 +49,7 @@ def regress(
     order = np.concatenate([random.permutation(count) for _ in range(passes)])
     coefficients = np.zeros((len(table.area), BRANCHES + 1), np.float32)
 
-    def fetch(photos: Array) -> tuple[Array, ...]:
+    def fetch(photos: Array) -> tuple[Array, Array, Array, Array]:
         terms, starts = examples.uses[photos].fetch(_STEP)
         return starts, examples.row[terms], examples.leaf[photos], examples.weight[photos]
 

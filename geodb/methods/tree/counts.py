@@ -18,7 +18,8 @@ def count(
 ) -> tuple[TermTable, Array]:
     """The table, without weights, and each term's row in it or -1.
 
-    It has the terms that are `wanted` or that `least` photos use. The corpus is in the nesting's order.
+    It has the terms that are `wanted` or that `least` photos use. The corpus is in the nesting's
+    order.
     """
     crew, photos = corpus.uses.crew, np.arange(corpus.size, dtype=np.int32)
     places = (leaf, corpus.voice, hierarchy.parent, hierarchy.level, nesting.begin)
@@ -44,12 +45,14 @@ def _count_some(terms: Array, users: Part, places: tuple, wanted: Array, least: 
 def _entries(users: Part, places: tuple) -> tuple[Array, Array, Array]:
     """How many areas each term was used in, and all those areas with their voices."""
     given = (users.starts, users.values, *places)
-    entries = np.zeros((_count(*given, np.empty((0, 2), np.int32))[-1], 2), np.int32)
-    return np.diff(_count(*given, entries)), *entries.T.copy()
+    entries = np.zeros((_count(np.empty((0, 2), np.int32), *given)[-1], 2), np.int32)
+    sizes = np.diff(_count(entries, *given))
+    return sizes, entries[:, 0].copy(), entries[:, 1].copy()
 
 
 @kernel
 def _count(
+    entries: Array,
     starts: Array,
     photos: Array,
     leaf: Array,
@@ -57,7 +60,6 @@ def _count(
     parent: Array,
     level: Array,
     begin: Array,
-    entries: Array,
 ) -> Array:
     """Walk each term's photos depth-first. With no room in `entries`, only size the table.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from geodb import lexicon
 from geodb.gazetteer.toponyms import OPENING_LETTERS, Gazetteer, opening
-from geodb.kernels import Array, inline, kernel
+from geodb.kernels import Array, Number, inline, kernel
 from geodb.methods.tree.descent import Heard
 from geodb.methods.tree.forks import MOST_TERMS
 from geodb.terms import CAPTION, TAG, WHOLE, Terms, hash_of
@@ -100,7 +100,8 @@ def _find_within(
 @inline
 def _city_at_an_end(letters: Array, start: int, end: int, slots: Array, lengths: Array) -> int:
     """The longest name of a city that begins or ends a tag, or -1."""
-    longest, closing = min(end - start - _SHORTEST_REST, 16), 0
+    longest = min(end - start - _SHORTEST_REST, 16)
+    closing: Number = 0
     if longest < _SHORTEST_NAME:
         return -1
     for length in range(_SHORTEST_NAME, longest + 1):

@@ -49,7 +49,7 @@ class Network(NamedTuple):
         padded = [np.zeros((-(-len(m) // 4) * 4, m.shape[1]), "f4") for m in self.layers(weights)]
         for matrix, layer in zip(padded, self.layers(weights), strict=True):
             matrix[: len(layer)] = layer
-        return _apply(*padded, features)
+        return _apply(features, *padded)
 
     def gradient(self, weights: Array, activations: list[Array], slope: Array) -> Array:
         """Backpropagate the slope of the loss with respect to each output."""
@@ -66,7 +66,7 @@ class Network(NamedTuple):
 
 
 @kernel
-def _apply(first: Array, second: Array, third: Array, features: Array) -> Array:
+def _apply(features: Array, first: Array, second: Array, third: Array) -> Array:
     """Each layer's values end in a row of ones, for the biases."""
     out = np.empty((len(features), third.shape[1]), np.float32)
     inputs = np.ones((len(first), _BLOCK), np.float32)

@@ -1,10 +1,22 @@
 -- Layers for GIS clients. They use PostGIS alone, so they work on any server and for any reader.
 
+CREATE FUNCTION geodb._warn_if(pending boolean)
+RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF pending THEN
+        RAISE WARNING 'Photos that are not scored yet are left out.' USING HINT = 'Run geodb score.';
+    END IF;
+    RETURN true;
+END $$;
+
+-- Whatever reads estimates reads this first. A router's also checks that its shards are in step.
+CREATE VIEW geodb._ready AS SELECT geodb._warn_if(EXISTS (SELECT FROM geodb.pending)) AS ok;
+
 CREATE VIEW geodb.estimate AS
 SELECT m.photo_id, p.ref, m.geom, m.radius_m, p.source, p.title, p.tags, p.url, m.model_id,
        CASE WHEN m.geom IS NULL THEN 'unplaced' ELSE 'estimated' END AS located
 FROM geodb.photo_mass m LEFT JOIN geodb.photo p ON p.id = m.photo_id
-WHERE m.model_id = (SELECT model_id FROM geodb.state);
+WHERE m.model_id = (SELECT model_id FROM geodb.state) AND (SELECT ok FROM geodb._ready);
 COMMENT ON VIEW geodb.estimate IS
     'Each unlocated photo''s best point, NULL without evidence. radius_m holds the truth 9 times in 10.';
 
@@ -42,7 +54,8 @@ SELECT r.*, p.ref, p.title, p.tags, p.url FROM (
            ::geometry(MultiPolygon, 4326) AS geom
     FROM geodb.photo_mass
     WHERE model_id = (SELECT model_id FROM geodb.state) AND geom IS NOT NULL
-) r LEFT JOIN geodb.photo p ON p.id = r.photo_id;
+) r LEFT JOIN geodb.photo p ON p.id = r.photo_id
+WHERE (SELECT ok FROM geodb._ready);
 COMMENT ON VIEW geodb.photo_region IS 'Four nested regions for each placed photo.';
 
 -- Clients fetch a region by its id. Estimates are written in order of photo, so one summary for
