@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks import peer
-from benchmarks.timing import command, report, seconds
+from benchmarks.timing import command, report, steady
 from geodb import formats, methods, terms
 from geodb.store import models
 from geodb.store.client import Client
@@ -50,4 +50,4 @@ def _scoring(client: Client, photos: pl.DataFrame) -> float:
     documents = [terms.document(*text) for text in photos.select("tags", "title").iter_rows()]
     batches = [terms.extract(documents[at : at + CHUNK]) for at in range(0, len(documents), CHUNK)]
     score = methods.module(model.method).score
-    return seconds(lambda: all(score(model, batch) for batch in batches), 3) / len(documents)
+    return steady(lambda: all(score(model, batch) for batch in batches)) / len(documents)

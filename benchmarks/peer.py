@@ -15,7 +15,7 @@ import polars as pl
 from scipy.cluster.vq import kmeans2
 from scipy.spatial import KDTree
 
-from benchmarks.timing import seconds
+from benchmarks.timing import seconds, steady
 from geodb import sphere
 
 CELLS, EPOCHS = 800, 5
@@ -56,7 +56,7 @@ def _run(folder: Path) -> None:
         lambda: models.append(fasttext.train_supervised(str(folder / "train.txt"), **settings))
     )
     lines = (folder / "test.txt").read_text(encoding="utf-8").split("\n")
-    print(json.dumps([train, seconds(lambda: models[0].predict(lines), 3) / len(lines)]))
+    print(json.dumps([train, steady(lambda: models[0].predict(lines)) / len(lines)]))
 
 
 if __name__ == "__main__":

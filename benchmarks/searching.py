@@ -31,12 +31,14 @@ def measure(client: Client) -> None:
 
     each = """SELECT count(*) FROM (SELECT id FROM geodb.photo WHERE geom IS NULL LIMIT 100000) p
                WHERE geodb.belief(id, {}) > 0.9"""
+    queens = client.query("SELECT encode(geodb.place('Queens'), 'hex') AS hex")[0]["hex"]
     for label, region in (
-        ("once", "(SELECT geodb.place('Queens'))"),
-        ("per row", REGIONS["Manhattan"]),
+        ("a constant", f"'{queens}'::geometry"),
+        ("a subquery", "(SELECT geodb.place('Bronx'))"),
+        ("looked up for each row", REGIONS["Manhattan"]),
     ):
         took = seconds(lambda region=region: client.query(each.format(region)))  # type: ignore[misc]
-        report(f"`geodb.belief` of 100,000 photos, the place looked up {label}", took)
+        report(f"`geodb.belief` of 100,000 photos, the region {label}", took)
 
     with client.connection.transaction(force_rollback=True):
         client.connection.execute(extension.script(python=False))

@@ -1,6 +1,5 @@
 """Clocks, and the table that every speed figure is printed in."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,11 @@ import polars as pl
 from geodb import sample
 
 _CHUNK = 500_000
+# getrusage would start a child's peak at its parent's size.
+_MEASURED = """
+import atexit, geodb.cli
+atexit.register(lambda: print(open("/proc/self/status").read()))
+geodb.cli.main()"""
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -25,19 +29,24 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak gigabytes of one geodb command.
+def steady(work: Callable[[], object], span: float = 2.0) -> float:
+    """The median wall time of short work, repeated for so many seconds after a first run."""
+    return seconds(work, max(round(span / seconds(work)), 3))
 
-    The memory is an upper bound: Linux starts a child's peak at its parent's size.
-    """
+
+def command(*arguments: object) -> tuple[float, float]:
+    """The seconds and peak gigabytes of one geodb command."""
     start = time.perf_counter()
-    line = [sys.executable, "-m", "geodb", *map(str, arguments)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    complaint = process.stderr.read().decode() if process.stderr else ""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(complaint)
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
+    line = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
+    process = subprocess.run(line, capture_output=True, text=True)
+    if process.returncode:
+        raise RuntimeError(process.stderr)
+    return time.perf_counter() - start, peak_gigabytes(process.stdout)
+
+
+def peak_gigabytes(status: str) -> float:
+    """From the text of /proc/PID/status. It includes the mapped files that were read."""
+    return int(status.rpartition("VmHWM:")[2].split()[0]) / 2**20
 
 
 def generate(path: Path, count: int, seed: int, *, located: bool) -> Path:

@@ -40,27 +40,40 @@ RETURNS TABLE (id integer, geom geometry, points geometry) LANGUAGE sql STABLE P
     WHERE wanted < 0
 $$;
 
+-- Most of the areas that photos near a region have mass on are far away. An index says which.
+CREATE OR REPLACE FUNCTION geodb._areas_near(model integer, region geometry)
+RETURNS SETOF integer LANGUAGE sql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+    SELECT id FROM (SELECT id, model_id FROM geodb.area WHERE geom && region OFFSET 0) near
+    WHERE model_id = model
+$$;
+
 -- For each area that meets the region, the 32nds of its sample that are inside.
 CREATE OR REPLACE FUNCTION geodb._shares(model integer, region geometry, area_ids integer[])
 RETURNS TABLE (area_id integer, share integer) LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
-DECLARE
-    box geometry := ST_Envelope(region);
 BEGIN
+    IF cardinality(area_ids) > 1000 THEN
+        area_ids := ARRAY(SELECT id FROM unnest(area_ids) id WHERE id < 0
+                          OR id IN (SELECT * FROM geodb._areas_near(model, region)));
+    END IF;
     RETURN QUERY
-    WITH near AS MATERIALIZED (
-        SELECT * FROM geodb._areas(model, area_ids) WHERE geom && box
-    ), judged AS MATERIALIZED (
-        SELECT id, CASE
-            -- Only a region that leaves nothing out holds all of the Earth.
-            WHEN ST_Covers(region, CASE id WHEN 0 THEN geom ELSE points END) THEN 32
-            WHEN ST_Intersects(region, points) THEN
-                (SELECT least(32 * count(*) / ST_NumGeometries(points), 31)::integer
-                 FROM ST_DumpPoints(points) point WHERE ST_Intersects(region, point.geom))
-            WHEN ST_Intersects(region, geom) THEN 0
-        END AS inside FROM near
+    WITH met AS MATERIALIZED (
+        SELECT id, ST_Covers(region, geom) AS whole
+        FROM (SELECT id, geom FROM geodb._areas(model, area_ids) OFFSET 0) footprints
+        WHERE ST_Intersects(region, geom)
     )
-    SELECT * FROM judged WHERE inside IS NOT NULL;
+    SELECT id, 32 FROM met WHERE whole
+    UNION ALL
+    SELECT id, CASE
+        -- Only a region that leaves nothing out holds all of the Earth.
+        WHEN id <> 0 AND ST_Covers(region, points) THEN 32
+        WHEN ST_Intersects(region, points) THEN
+            (SELECT least(32 * count(*) / ST_NumGeometries(points), 31)::integer
+             FROM ST_DumpPoints(points) point WHERE ST_Intersects(region, point.geom))
+        ELSE 0 END
+    FROM (SELECT id, points FROM geodb._areas(model, ARRAY(SELECT id FROM met WHERE NOT whole))
+          OFFSET 0) cut;
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb._verdict(share integer, spread boolean)

@@ -3,14 +3,14 @@
 CREATE OR REPLACE FUNCTION geodb._key_ranges(region geometry)
 RETURNS TABLE (low integer, high integer)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100 SET search_path FROM CURRENT AS $$
-    SELECT (grid << 27) | (row << 14) | greatest((west >> grid) - 1, 0),
-           (grid << 27) | (row << 14) | (east >> grid)
+    SELECT (grade << 27) | (row << 14) | (greatest(west - (1 << grade), 0) >> shift),
+           (grade << 27) | (row << 14) | (east >> shift)
     FROM (SELECT floor((ST_XMin(region) + 180) * 32)::integer AS west,
                  floor((ST_XMax(region) + 180) * 32)::integer AS east,
                  floor((ST_YMin(region) + 90) * 32)::integer AS south,
                  floor((ST_YMax(region) + 90) * 32)::integer AS north OFFSET 0) box,
-         generate_series(0, 14) grid,
-         generate_series(greatest((south >> grid) - 1, 0), north >> grid) row
+         generate_series(0, 14) grade, greatest(grade - 2, 0) shift,
+         generate_series(greatest(south - (1 << grade), 0) >> shift, north >> shift) row
 $$;
 
 -- The narrowest key that is complete for a query, or 'none'. Two keys leave the Earth's mass out,
@@ -48,15 +48,35 @@ RETURNS TABLE (photo_id bigint, mass bytea) LANGUAGE sql STABLE PARALLEL SAFE AS
       AND (radius_m IS NOT NULL OR key = 'unplaced too')
 $$;
 
+-- For each of a model's areas, no fewer 32nds than count for a measure. It rules most photos out in
+-- one pass. A region that is near very many areas has only some of them judged.
+CREATE OR REPLACE FUNCTION geodb._most_inside(model integer, region geometry, lane integer)
+RETURNS smallint[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    near integer[] := ARRAY(SELECT * FROM geodb._areas_near(model, region));
+    most smallint[] := array_fill(0, ARRAY[(SELECT areas FROM geodb.model WHERE id = $1)], '{0}');
+    area record;
+BEGIN
+    FOR area IN SELECT area_id, share FROM geodb._shares(model, region, near[:2000])
+                UNION ALL SELECT unnest(near[2001:]), 32 LOOP
+        most[area.area_id] := 32 * geodb._value(32768 * geodb._verdict(area.share, true), lane);
+    END LOOP;
+    RETURN most;
+END $$;
+
 CREATE OR REPLACE FUNCTION geodb._sums(
     model integer, ewkb bytea, key text, lane integer, threshold float8,
     OUT photo_ids bigint[], OUT sums bigint[]
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     region geometry := ewkb;
+    most   smallint[] := geodb._most_inside(model, region, lane);
 BEGIN
-    WITH focal AS MATERIALIZED (
-        SELECT photo_id, f.* FROM geodb._candidates(model, region, key), geodb._focal(mass) f
+    WITH hopeful AS MATERIALIZED (
+        SELECT * FROM geodb._candidates(model, region, key)
+        WHERE (SELECT sum(units * coalesce(most[area_id], 32)) FROM geodb._focal(mass)) >= threshold * 1048576
+    ), focal AS MATERIALIZED (
+        SELECT photo_id, f.* FROM hopeful, geodb._focal(mass) f
     ), shares AS MATERIALIZED (
         SELECT * FROM geodb._shares(model, region, ARRAY(SELECT DISTINCT area_id FROM focal))
     ), summed AS (

@@ -2,8 +2,9 @@
 
 If areas with a share t of the mass meet a region, then the region's box meets the box that runs
 from the t-quantile of the areas' west edges to the (1 - t)-quantile of their east edges, and
-likewise from south to north. A key names the smallest grid whose cells are as large as that box,
-and the cell of its south-west corner. `geodb.key_ranges` lists the keys that a region can meet.
+likewise from south to north. A key names the least power of two that is as large as that box, and
+the cell of its south-west corner in a grid a quarter as coarse. `geodb._key_ranges` lists the keys
+that a region can meet.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from geodb.kernels import Array, Number, inline, kernel
 # Complete for belief >= 1/2, for any measure >= 1/2, and for probability >= 3/32 without the Earth.
 BELIEF, PLAUSIBILITY, PROBABILITY = 0, 1, 2
 _NEEDED = (MASS_UNITS // 2, MASS_UNITS // 2, 3 * MASS_UNITS // 32)
-# Grid g has cells of 2^(g - 5) degrees.
+# A box of grade g is at most 2^(g - 5) degrees across. No cell is smaller than that of grade 0.
 _FINEST_SHIFT = 9
 _EDGES = (WEST, EAST, SOUTH, NORTH)
 
@@ -63,9 +64,10 @@ def _farthest(reach: Array, units: Array, size: int, needed: int) -> Number:
 
 @inline
 def _cell(west: int, east: int, south: int, north: int) -> int:
-    grid = 0
-    while max(east - west, north - south) > 1 << (_FINEST_SHIFT + grid):
-        grid += 1
-    column = max(west + 180 * UNITS_PER_DEGREE, 0) >> (_FINEST_SHIFT + grid)
-    row = max(south + 90 * UNITS_PER_DEGREE, 0) >> (_FINEST_SHIFT + grid)
-    return grid << 27 | row << 14 | column
+    grade = 0
+    while max(east - west, north - south) > 1 << (_FINEST_SHIFT + grade):
+        grade += 1
+    shift = _FINEST_SHIFT + max(grade - 2, 0)
+    column = max(west + 180 * UNITS_PER_DEGREE, 0) >> shift
+    row = max(south + 90 * UNITS_PER_DEGREE, 0) >> shift
+    return grade << 27 | row << 14 | column

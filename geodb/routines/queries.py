@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from geodb.evidence import packing
 from geodb.routines.backend import plan
 
-_MOST_AHEAD = 16_384
+_MOST_AHEAD, _MOST_KEPT = 16_384, 50_000
+_BATCH_BYTES = 2**20
 
 # A code's state is 0 until its area is judged; after that it indexes this table.
+_OUTSIDE = 1
 _SHARES = np.arange(-1, packing.WHOLE_SHARE + 1)
 _VERDICTS = np.concatenate([[0], *(packing.verdict(_SHARES, spread) for spread in (False, True))])
 
@@ -41,16 +43,16 @@ _JUDGE = """
 
 @dataclass
 class _Region:
-    """`ahead` holds the sums of the photos after the last one asked, as `snapshot` saw them."""
+    """`known` holds photos' sums as `snapshot` saw them. It has had `hits` since its last miss."""
 
     given: bytes
     repaired: bytes | None = None
     model_id: int | None = None
     states: Any = None
-    judged: int = 0
     snapshot: bytes = b""
-    ahead: dict[int, int] = field(default_factory=dict)
-    used: int = 0
+    known: dict[int, int] = field(default_factory=dict)
+    hits: int = 0
+    asked: int = 0
 
     def ewkb(self) -> bytes:
         if self.repaired is None:
@@ -66,27 +68,42 @@ class _Region:
         return self.states
 
     def sums(self, sql: str, model_id: int, *values: Any) -> Iterator[tuple[NDArray, NDArray]]:
-        """Photos' ids and sums, a block at a time."""
-        cursor = plan(sql).cursor([model_id, *values])
-        while blocks := cursor.fetch(1):
-            heads = np.frombuffer(blocks[0]["heads"], _HEAD)
-            focal = np.frombuffer(blocks[0]["masses"], packing.FOCAL)
+        """Photos' ids and sums, a batch at a time."""
+        for ids, sizes, focal in _batches(plan(sql).cursor([model_id, *values])):
             codes = focal["code"].astype(np.intp)
             states = self.states_under(model_id).take(codes)
             if not states.all():
-                states = self.judge(codes)
-            sizes = heads["bytes"].astype(int) // packing.FOCAL.itemsize
-            sums = np.add.reduceat(_VERDICTS.take(states) * focal["units"], sizes.cumsum() - sizes)
-            yield heads["low"].astype(int) + (blocks[0]["high"] << 16), sums
+                states = self.judge(codes[states == 0]).take(codes)
+            met = np.flatnonzero(states != _OUTSIDE)
+            running = np.zeros(len(met) + 1, np.int64)  # It may wrap round; differences do not.
+            np.cumsum(_VERDICTS.take(states[met]) * focal["units"][met], out=running[1:])
+            yield ids, np.diff(running[np.searchsorted(met, sizes.cumsum())], prepend=0)
 
     def judge(self, codes: NDArray[Any]) -> NDArray[Any]:
-        areas = np.unique(codes[self.states.take(codes) == 0] >> 1)
+        """Give some codes their states, and return those of all."""
+        areas = np.sort((codes >> 1).astype(np.int32))
+        areas = areas[np.append(True, areas[1:] != areas[:-1])]
         found = plan(_JUDGE).execute([self.model_id, self.ewkb(), areas.tolist()])[0]
         shares = np.full(len(areas), -1)
         shares[np.searchsorted(areas, found["areas"] or [])] = found["shares"] or []
         self.states[2 * areas] = shares + 2
-        self.states[2 * areas + 1] = shares + 2 + len(_SHARES)
-        return self.states.take(codes)
+        self.states[2 * areas + 1] = np.where(shares < 0, _OUTSIDE, shares + 2 + len(_SHARES))
+        return self.states
+
+
+def _batches(cursor: Any) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
+    """Photos' ids, how many focal areas each has, and those areas."""
+    rows: list[Any] = []
+    more = True
+    while more:
+        rows += (more := cursor.fetch(1))
+        if rows and (not more or sum(len(row["masses"]) for row in rows) > _BATCH_BYTES):
+            heads = [np.frombuffer(row["heads"], _HEAD) for row in rows]
+            high = np.repeat([row["high"] << 16 for row in rows], list(map(len, heads)))
+            head, masses = np.concatenate(heads), b"".join(row["masses"] for row in rows)
+            sizes = head["bytes"].astype(int) // packing.FOCAL.itemsize
+            yield high + head["low"], sizes, np.frombuffer(masses, packing.FOCAL)
+            rows = []
 
 
 _RECENT: deque[_Region] = deque(maxlen=32)
@@ -104,32 +121,29 @@ def _region(ewkb: bytes) -> _Region:
 def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
     """A query that asks about many photos soon has them, or their areas, worked out in blocks."""
     region = _region(ewkb)
-    same_rows = bool(snapshot) and snapshot == region.snapshot
-    if same_rows and photo_id in region.ahead:
-        region.used += 1
-        return region.ahead[photo_id]
+    region.asked += 1
+    if snapshot != region.snapshot or not snapshot or len(region.known) > _MOST_KEPT:
+        region.snapshot, region.known, region.hits = snapshot, {}, 0
+    if photo_id in region.known:
+        region.hits += 1
+        return region.known[photo_id]
     rows = plan(_STORED).execute([photo_id])
     if not rows:
         known = plan("SELECT geodb._sum_without_estimate($1::bigint, $2::bytea) AS sum")
         return known.execute([photo_id, region.ewkb()])[0]["sum"]
     model_id, focal = rows[0]["model_id"], np.frombuffer(rows[0]["mass"], packing.FOCAL)
     states = region.states_under(model_id).take(focal["code"])
-    in_order = same_rows and (region.used or photo_id - 1 in region.ahead)
-    if not region.judged:  # Many regions are asked about one photo only.
-        region.judged, states = 4, region.judge(focal["code"])
-    if not states.all():
-        count, region.judged = region.judged, min(2 * region.judged, _MOST_AHEAD)
-    elif in_order:
-        count = min(4 * region.used + 4, _MOST_AHEAD)
+    # Reading on pays after hits, after the photo before, or while areas are still new.
+    ahead = 2 * region.hits + 4 * (photo_id - 1 in region.known)
+    ahead += 0 if states.all() else region.asked - 1
+    if ahead:
+        for ids, sums in region.sums(_FOLLOWING, model_id, photo_id, 1 + min(ahead, _MOST_AHEAD)):
+            region.known.update(zip(ids.tolist(), sums.tolist(), strict=True))
     else:
-        count, ahead = 0, {photo_id: int(_VERDICTS.take(states).dot(focal["units"]))}
-    if count:
-        blocks = region.sums(_FOLLOWING, model_id, photo_id, count)
-        ahead = {
-            i: s for ids, sums in blocks for i, s in zip(ids.tolist(), sums.tolist(), strict=True)
-        }
-    region.snapshot, region.ahead, region.used = snapshot, ahead, 0
-    return ahead[photo_id]
+        states = states if states.all() else region.judge(focal["code"]).take(focal["code"])
+        region.known[photo_id] = int(_VERDICTS.take(states).dot(focal["units"]))
+    region.hits = 0
+    return region.known[photo_id]
 
 
 def sum_many(

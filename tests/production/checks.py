@@ -16,7 +16,7 @@ _MASSES = """SELECT photo_id, digest, md5(mass) FROM geodb.photo_mass
 
 def answers(url, queries=(*STORED, LOCATE)):
     with connect(url) as db:
-        found = [sorted(rows(db, query)) for query in queries]
+        found = [sorted(rows(db, query), key=repr) for query in queries]
     assert all(found)
     return found
 
