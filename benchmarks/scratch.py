@@ -26,9 +26,9 @@ def server() -> Iterator[str]:
 
 
 @contextmanager
-def fresh(url: str) -> Iterator[Client]:
+def fresh(url: str, name: str = "scratch") -> Iterator[Client]:
     with Client(url.replace("/geodb?", "/postgres?")) as admin:
-        admin.query("DROP DATABASE IF EXISTS scratch WITH (FORCE)")
-        admin.query("CREATE DATABASE scratch TEMPLATE geodb STRATEGY file_copy")
-    with Client(url.replace("/geodb?", "/scratch?")) as client:
+        admin.query(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        admin.query(f"CREATE DATABASE {name} TEMPLATE geodb STRATEGY file_copy")
+    with Client(url.replace("/geodb?", f"/{name}?")) as client:
         yield client

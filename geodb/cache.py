@@ -62,10 +62,28 @@ def write(entry: Path, arrays: Arrays) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         (draft / "index").write_text("\n".join(["arrays", *arrays]))
-        shutil.rmtree(entry, ignore_errors=True)
-        draft.rename(entry)
+        _publish(draft, entry)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def receive(folder: Path, entry: str, draft: str, file: str | None, data: bytes) -> None:
+    """Add to a file of an entry that is being copied here. With no file, the copy is complete."""
+    if file is None:
+        _publish(folder / draft, folder / entry)
+        _forget_old(folder, entry.partition("-")[0])
+        return
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / draft).mkdir(exist_ok=True)
+    with (folder / draft / file).open("ab") as opened:
+        opened.write(data)
+        opened.flush()
+        os.fsync(opened.fileno())
+
+
+def _publish(draft: Path, entry: Path) -> None:
+    shutil.rmtree(entry, ignore_errors=True)
+    draft.rename(entry)
 
 
 def _read(entry: Path) -> Arrays:

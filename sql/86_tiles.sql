@@ -38,6 +38,7 @@ DECLARE
     width  float8 := ST_XMax(box) - ST_XMin(box);
     height float8 := ST_YMax(box) - ST_YMin(box);
     most   integer := 1024 * per_cell;
+    across integer := CASE WHEN geodb._is_router() THEN 8 ELSE 32 END;  -- Each is a round trip.
     kind   text;
     cells  integer;
 BEGIN
@@ -47,7 +48,7 @@ BEGIN
     END IF;
     FOREACH kind IN ARRAY '{known,estimated}'::text[] LOOP
         CONTINUE WHEN wanted NOT IN (kind, 'all');
-        SELECT CASE WHEN count(*) > most THEN 32 ELSE 1 END INTO cells
+        SELECT CASE WHEN count(*) > most THEN across ELSE 1 END INTO cells
         FROM (SELECT FROM geodb.photo_location l
               WHERE l.located = kind AND l.geom && box LIMIT most + 1) few;
         RETURN QUERY

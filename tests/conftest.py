@@ -1,14 +1,17 @@
 """One embedded server for the whole run. Each test gets a database of its own, from a template."""
 
 import itertools
+import json
 import os
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg
 import pytest
 
 from geodb import cache, database, embedded, sample
+from geodb.cli import main
 from geodb.gazetteer import installed
 from geodb.methods.model import Setting
 from geodb.store import install, training
@@ -129,3 +132,26 @@ def plain_url(clone, trained_template):
             client.query("DROP EXTENSION plpython3u CASCADE")
             install.upgrade(client, python=False)
         yield url
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Outcome(ended.value.code, *capsys.readouterr())
+
+    return run

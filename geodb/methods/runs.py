@@ -108,7 +108,7 @@ class Documents(Runs):
 
     def __iter__(self) -> Iterator[str]:
         for at in range(0, len(self), PART):
-            yield from Vocabulary(*self[at : at + PART].fetch("Reading photos")).strings()
+            yield from Vocabulary(*self[at : at + PART].fetch("Holding photos out")).strings()
 
 
 def regroup(

@@ -1,18 +1,24 @@
 """A crew of Dask workers."""
 
+import socket
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from geodb import cache
 from geodb.errors import ServerError, UnsupportedError
 from geodb.methods.crew import Kept, Result, in_turn
-from geodb.store import extension
+from geodb.store import extension, models
 from geodb.store.client import Client
 from geodb.store.session import Progress
 
 _PATIENCE_SECONDS = 10
+_COPIED_AT_A_TIME = 2**26
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,36 @@ class Cluster:
         """`work` as a worker does it: on a connection of its own, in one transaction."""
         return _Visit(client.url, work)
 
+    def supply(self, entry: Path | None) -> None:
+        """Copy a model's arrays to the machines that lack them.
+
+        A worker could derive them from the database, but only with the whole model in memory.
+        """
+        if entry is None or not entry.is_dir():
+            return
+        lacking = {where: one for one, where in self.dask.run(_lacks, entry.name).items() if where}
+        if not lacking:
+            return
+        self.progress("Copying the model to the workers", 0, 0)
+        # Named as an entry is, so that what an interrupted copy leaves is cleared away in its turn.
+        draft = f"{entry.name}.{uuid.uuid4().hex}"
+        send = partial(self.dask.run, _receive, entry.name, draft, workers=[*lacking.values()])
+        for path in entry.iterdir():
+            with path.open("rb") as file:
+                while data := file.read(_COPIED_AT_A_TIME):
+                    send(path.name, data)
+        send(None, b"")
+
+
+def _lacks(entry: str) -> tuple[str, str] | None:
+    """A name for the worker's cache, unless that has the entry."""
+    folder = cache.client_folder()
+    return None if (folder / entry).is_dir() else (socket.gethostname(), str(folder))
+
+
+def _receive(entry: str, draft: str, file: str | None, data: bytes) -> None:
+    cache.receive(cache.client_folder(), entry, draft, file, data)
+
 
 @dataclass(frozen=True)
 class _Constant:
@@ -54,7 +90,19 @@ class _Visit:
 
     def __call__(self, task: Any) -> Any:
         with Client(self.url) as client, client.transaction():
-            return self.work(client, task)
+            result = self.work(client, task)
+        _make_room()
+        return result
+
+
+def _make_room() -> None:
+    """Dask counts a mapped model's pages as a worker's own, and would pause it for good."""
+    import distributed
+
+    worker = distributed.get_worker()
+    limit = worker.memory_manager.memory_limit
+    if limit and worker.monitor.get_process_memory() > limit / 2:
+        models.unmap()
 
 
 @contextmanager
@@ -65,6 +113,7 @@ def joined(address: str | None, progress: Progress) -> Iterator[Cluster | None]:
         return
     try:
         import distributed
+        from dask import config
     except ImportError:
         hint = 'Install geodb with its extra, as in pip install ".[dask]".'
         raise UnsupportedError("A scheduler needs Dask.", hint) from None
@@ -73,7 +122,7 @@ def joined(address: str | None, progress: Progress) -> Iterator[Cluster | None]:
     except (OSError, ValueError) as error:
         hint = "Give the address that dask scheduler prints, such as tcp://10.0.0.1:8786."
         raise ServerError(f"No Dask scheduler answers at {address!r}.", hint) from error
-    with dask:
+    with dask, config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
         _require_workers(dask)
         try:
             yield Cluster(dask, progress)

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,11 @@ _CACHE_LAYOUT = 8
 
 
 class Stored(NamedTuple):
+    """`entry` is where the model's arrays are cached, if they could be."""
+
     id: int
     model: Model
+    entry: Path | None = None
 
 
 _last_loaded: dict[str, Stored] = {}
@@ -43,6 +47,12 @@ def load(session: Session, model_id: int) -> Stored:
         if (known := _last_loaded.get(rows[0]["uid"])) and known.id == model_id:
             return known
         return _assemble(session, model_id, None)
+
+
+def unmap() -> None:
+    """Let go of the model that was loaded last. Loading it again is quick."""
+    with _loading:
+        _last_loaded.clear()
 
 
 def save(session: Session, model: Model) -> Stored:
@@ -103,7 +113,8 @@ def _assemble(session: Session, model_id: int, at_hand: Model | None) -> Stored:
         names = ("hierarchy", "terms", "calibration", "derived")
         return cache.flatten("model", {name: getattr(model, name) for name in names})
 
-    arrays = cache.fetch(session.cache, "model", f"{head['uid']}-{_CACHE_LAYOUT}", derive)
+    key = f"{head['uid']}-{_CACHE_LAYOUT}"
+    arrays = cache.fetch(session.cache, "model", key, derive)
     prefix = "model.derived."
     model = Model(
         **small,
@@ -113,7 +124,7 @@ def _assemble(session: Session, model_id: int, at_hand: Model | None) -> Stored:
         derived={k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)},
     )
     _last_loaded.clear()
-    _last_loaded[head["uid"]] = stored = Stored(model_id, model)
+    _last_loaded[head["uid"]] = stored = Stored(model_id, model, session.cache / f"model-{key}")
     return stored
 
 

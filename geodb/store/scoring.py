@@ -86,13 +86,13 @@ def score_photos(session: Session, stored: Stored, photo_ids: Sequence[int]) -> 
     return count
 
 
-def score_all(session: Session, fleet: Fleet, model_id: int, progress: Progress) -> None:
+def score_all(session: Session, fleet: Fleet, stored: Stored, progress: Progress) -> None:
     """Give every photo an estimate by a model that is not current, locking none."""
 
     def spans(holder: Session) -> list[tuple[Span, int]]:
         return [(span, span.size) for span in spans_of(holder, CHUNK, located=False)]
 
-    _score_each(session, fleet, _score_span, spans, model_id, progress)
+    _score_each(session, fleet, _score_span, spans, stored, progress)
 
 
 def score_pending(session: Session, progress: Progress = quiet, fleet: Fleet = LONE) -> int:
@@ -102,7 +102,7 @@ def score_pending(session: Session, progress: Progress = quiet, fleet: Fleet = L
         listed = holder.query("SELECT id, cardinality(photo_ids) AS size FROM geodb.pending")
         return [(batch["id"], batch["size"]) for batch in listed]
 
-    return _score_each(session, fleet, _score_batch, batches, models.current(session).id, progress)
+    return _score_each(session, fleet, _score_batch, batches, models.current(session), progress)
 
 
 class _Job(NamedTuple):
@@ -119,17 +119,19 @@ def _score_each(
     fleet: Fleet,
     work: Callable[[Session, _Job], tuple[int, int]],
     listed: Callable[[Session], list],
-    model_id: int,
+    stored: Stored,
     progress: Progress,
 ) -> int:
     jobs = []
     for holder in fleet.holders(session):
         if in_server := fleet.scores_itself(holder):  # One connection fills the cache for all.
-            holder.query("SELECT geodb._score($1::integer, '{}')", model_id)
+            holder.query("SELECT geodb._score($1::integer, '{}')", stored.id)
         jobs.append(
-            (holder, [_Job(which, size, model_id, in_server) for which, size in listed(holder)])
+            (holder, [_Job(which, size, stored.id, in_server) for which, size in listed(holder)])
         )
     total, done, scored = sum(job.size for _, own in jobs for job in own), 0, 0
+    if fleet.cluster and total:
+        fleet.cluster.supply(stored.entry)
     for size, count in fleet.each("Scoring", work, jobs):
         done, scored = done + size, scored + count
         progress("Scoring", done, total)

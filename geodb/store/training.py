@@ -132,7 +132,7 @@ def _make_current(session: Session, fleet: Fleet, stored: Stored, progress: Prog
         progress(f"Copying the model to shard {shard.number}", 0, 0)
         shard.adopt(session, stored.id)
     began = [_horizon(holder) for holder in holders]
-    scoring.score_all(session, fleet, stored.id, progress)
+    scoring.score_all(session, fleet, stored, progress)
     progress("Switching models", 0, 0)
     for holder in holders:
         holder.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")

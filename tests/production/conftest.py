@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from geodb import sample
-from tests.cli.conftest import cli  # noqa: F401
 from tests.helpers import connect, copy_photos, load_boroughs
 from tests.production.debian import Debian, missing
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.kernels import Array, inline, kernel, quick_exp
+from geodb.kernels import Array, inline, kernel, prefetch, quick_exp
 from geodb.methods.crew import Threads
 from geodb.methods.model import TermTable
 from geodb.methods.runs import PART, Runs
-from geodb.methods.tree.forks import MOST_TERMS, Forks, follow
+from geodb.methods.tree.forks import MOST_TERMS, Forks
 
 # A term takes part at the forks where at least this many voices used it.
 LEAST_VOICES = 2
@@ -77,6 +77,7 @@ def _regress(
     coefficients: Array,
 ) -> None:
     entries, error = np.empty(MOST_TERMS + 1, np.int64), np.empty(BRANCHES, np.float32)
+    ends = np.empty_like(entries)
     for photo in range(len(leaf)):
         entries[0], size, fork = EARTH, 1, EARTH
         for i in range(row_starts[photo], row_starts[photo + 1]):
@@ -99,11 +100,38 @@ def _regress(
                 for c in range(BRANCHES):
                     error[c] = (error[c] / total - (c == taken)) * scale * weight[photo]
                 _step(coefficients, entries, size, error)
-            fork, kept = children[fork, taken], 0
-            for i in range(size):
-                entries[kept] = follow(area, after, entries[i], fork)
-                kept += count[entries[kept]] >= LEAST_VOICES
-            size = kept
+            fork = children[fork, taken]
+            size = _follow_all(entries, size, fork, area, after, count, ends, coefficients)
+
+
+@inline
+def _follow_all(
+    entries: Array,
+    size: int,
+    child: int,
+    area: Array,
+    after: Array,
+    count: Array,
+    ends: Array,
+    coefficients: Array,
+) -> int:
+    """`forks.follow` for the entries that stay in play, in step so that their reads overlap."""
+    last = len(area) - 1
+    for i in range(size):
+        ends[i], entries[i] = after[entries[i]], entries[i] + 1
+    for _ in range(BRANCHES - 1):
+        for i in range(size):
+            at = min(entries[i], last)
+            entries[i] += (after[at] - at) * ((entries[i] < ends[i]) & (area[at] < child))
+    kept = 0
+    for i in range(size):
+        prefetch(coefficients, entries[i])
+        prefetch(count, entries[i])
+    for i in range(size):
+        entry, at = entries[i], min(entries[i], last)
+        entries[kept] = entry
+        kept += (entry < ends[i]) & (area[at] == child) & (count[at] >= LEAST_VOICES)
+    return kept
 
 
 @inline

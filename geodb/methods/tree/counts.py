@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from geodb.errors import InputError
 from geodb.hierarchy.areas import Hierarchy, Nesting
 from geodb.kernels import Array, inline, kernel, offsets
 from geodb.methods.corpus import Corpus
@@ -11,6 +12,8 @@ from geodb.terms import Vocabulary
 
 # Row 0 of the table is the empty term, which every photo has. It counts each area's voices.
 EVERYONE = 0
+
+_MOST_ENTRIES = 2_000_000_000
 
 
 def count(
@@ -28,6 +31,11 @@ def count(
     for terms, entries in corpus.uses.by_value("Counting terms", photos, _count_some, *shared):
         kept.append(terms)
         parts.append(entries)
+        if sum(len(part[1]) for part in parts) > _MOST_ENTRIES:
+            raise InputError(
+                f"The model would have more than {_MOST_ENTRIES:,} counts of a term in an area.",
+                "Train with the option least_term_uses, such as 10, or on fewer photos.",
+            )
     sizes, area, voices = map(np.concatenate, zip(*parts, strict=True))
     row, terms = np.full(len(wanted), -1, np.int32), np.concatenate(kept)
     row[terms] = 1 + np.arange(len(terms))

@@ -30,7 +30,9 @@ def fit(photos: Photos, options: Options, setting: Setting) -> Model:
     trials = hold_out(corpus, options, setting)
     if _count(trials) >= _ENOUGH:
         learned["paths"] = _tune_paths(learned["paths"], trials, setting, random)
-    trials = [weigh(trial, learned, setting) for trial in trials]
+    # In two passes, so that the features' memory is free before the routes take theirs.
+    trials = [_with_weights(trial, learned, setting) for trial in trials]
+    trials = [_with_routes(trial) for trial in trials]
 
     checked = photos.take(photos.checked)
     if corpus.size > _LARGE and trials:
@@ -79,9 +81,17 @@ def observe(trial: Trial) -> paths.Decisions:
 
 
 def weigh(trial: Trial, learned: dict[str, Array], setting: Setting) -> Trial:
+    return _with_routes(_with_weights(trial, learned, setting))
+
+
+def _with_weights(trial: Trial, learned: dict[str, Array], setting: Setting) -> Trial:
     table = weights.weigh(trial.evidence, learned["paths"], setting)
-    model = dataclasses.replace(trial.model, terms=table)
-    return trial._replace(model=dataclasses.replace(model, derived=derive(model)))
+    spent = trial.evidence._replace(contrasts=np.empty(0))
+    return trial._replace(model=dataclasses.replace(trial.model, terms=table), evidence=spent)
+
+
+def _with_routes(trial: Trial) -> Trial:
+    return trial._replace(model=dataclasses.replace(trial.model, derived=derive(trial.model)))
 
 
 def _count(trials: list[Trial]) -> int:
