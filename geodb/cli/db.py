@@ -11,7 +11,7 @@ import typer
 
 from geodb.cli import options, terminal
 from geodb.cli.options import Db, Json, option
-from geodb.cli.terminal import out
+from geodb.cli.terminal import out, out_result
 from geodb.errors import InputError
 
 _AFTER_INSTALLING = """\
@@ -31,10 +31,7 @@ Backup = Annotated[Path, typer.Argument(metavar="FILE", help="An archive of pg_d
 def url(db: Db = None, json: Json = False) -> None:
     """Print the database's URL, without any password. Starts the embedded server."""
     address, _ = _address(db)
-    if json:
-        terminal.out_json({"url": address})
-    else:
-        out(address)
+    out_result({"url": address}, address, json)
 
 
 @app.command()
@@ -44,10 +41,11 @@ def start(db: Db = None, json: Json = False) -> None:
 
     _refuse_named(db)
     address, _ = _address(None)
-    if json:
-        terminal.out_json({"url": address, "home": embedded.home()})
-    else:
-        out(f"The server is running, with its data in {embedded.home()}.")
+    out_result(
+        {"url": address, "home": embedded.home()},
+        f"The server is running, with its data in {embedded.home()}.",
+        json,
+    )
 
 
 @app.command()
@@ -57,10 +55,11 @@ def stop(db: Db = None, json: Json = False) -> None:
 
     _refuse_named(db)
     stopped = embedded.stop()
-    if json:
-        terminal.out_json({"stopped": stopped})
-    else:
-        out("The server has stopped." if stopped else "The server was not running.")
+    out_result(
+        {"stopped": stopped},
+        "The server has stopped." if stopped else "The server was not running.",
+        json,
+    )
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -83,10 +82,7 @@ def upgrade(db: Db = None, json: Json = False) -> None:
 
     with terminal.progress() as progress:
         version = health.upgrade(db=db, progress=progress)
-    if json:
-        terminal.out_json({"version": version})
-    else:
-        out(f"The database has geodb {version}.")
+    out_result({"version": version}, f"The database has geodb {version}.", json)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Looking at results: the command `map`, and the group `layers`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from geodb.cli import options, terminal
 from geodb.cli.options import Db, Json, option
-from geodb.cli.terminal import counted, out, say
+from geodb.cli.terminal import counted, out, out_result, say
 
 if TYPE_CHECKING:
     from geodb.store.results import Selection
@@ -25,16 +26,12 @@ def map_(
     json: Json = False,
 ) -> None:
     """Explore the photos on a map in your browser."""
-    import sys
     import webbrowser
 
     from geodb.web.server import MapServer
 
     with MapServer(db, port, basemap) as server:
-        if json:
-            terminal.out_json({"url": server.url})
-        else:
-            out(server.url)
+        out_result({"url": server.url}, server.url, json)
         sys.stdout.flush()
         say("Only this computer can open it. Press Ctrl-C to stop.")
         if sys.stdout.isatty() and not no_browser:
@@ -77,7 +74,7 @@ def qgis(
 
     with terminal.progress() as progress:
         layers.write_project(file, overwrite=overwrite, db=db, progress=progress)
-    _done({"file": file}, f"Wrote {file}. Select a photo in it to see its regions.", json)
+    out_result({"file": file}, f"Wrote {file}. Select a photo in it to see its regions.", json)
 
 
 @app.command()
@@ -86,7 +83,7 @@ def styles(db: Db = None, json: Json = False) -> None:
     from geodb.api import layers
 
     styled = layers.install_styles(db=db)
-    _done({"layers": styled}, f"Installed styles for {counted(len(styled), 'layer')}.", json)
+    out_result({"layers": styled}, f"Installed styles for {counted(len(styled), 'layer')}.", json)
 
 
 @app.command()
@@ -97,7 +94,7 @@ def connection(db: Db = None, json: Json = False) -> None:
     from geodb.api import layers
 
     address = layers.desktop_address(db=db)
-    _done(address, make_conninfo("", **address), json)
+    out_result(address, make_conninfo("", **address), json)
 
 
 @app.command()
@@ -107,7 +104,7 @@ def refresh(db: Db = None, json: Json = False) -> None:
 
     with terminal.progress() as progress:
         layers.refresh(db=db, progress=progress)
-    _done({"refreshed": True}, "The density and the areas are up to date.", json)
+    out_result({"refreshed": True}, "The density and the areas are up to date.", json)
 
 
 @app.command()
@@ -120,11 +117,4 @@ def drop(
     from geodb.api import layers
 
     layers.drop(name, db=db)
-    _done({"dropped": name}, f"Removed the layer {name}.", json)
-
-
-def _done(result: object, message: str, json: bool) -> None:
-    if json:
-        terminal.out_json(result)
-    else:
-        out(message)
+    out_result({"dropped": name}, f"Removed the layer {name}.", json)

@@ -26,7 +26,7 @@ from geodb.cli.options import (
     TagSeparator,
     option,
 )
-from geodb.cli.terminal import counted, out, say
+from geodb.cli.terminal import counted, out, out_result, say
 from geodb.errors import InputError
 
 if TYPE_CHECKING:
@@ -180,10 +180,11 @@ def accept(
     """Record a checked location, which no import will replace."""
     lat, lon = options.point(point)
     photo_id = geodb.accept(ref, lat=lat, lon=lon, source=source, db=db)
-    if json:
-        terminal.out_json({"photo_id": photo_id, "ref": ref, "lat": lat, "lon": lon})
-    else:
-        out(f"{ref} is now known to be at {lat}, {lon}.")
+    out_result(
+        {"photo_id": photo_id, "ref": ref, "lat": lat, "lon": lon},
+        f"{ref} is now known to be at {lat}, {lon}.",
+        json,
+    )
 
 
 def _check_output(output: Path, files: list[str]) -> None:

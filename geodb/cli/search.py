@@ -11,7 +11,7 @@ import typer
 import geodb
 from geodb.cli import layers, options, reports, terminal
 from geodb.cli.options import DarwinCore, Db, Json, Output, option
-from geodb.cli.terminal import counted, distance, figure, out, say
+from geodb.cli.terminal import counted, distance, figure, out, out_result, say
 from geodb.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _SCREENFUL = 20
 _POLYGON_FILES = (".fgb", ".geojson", ".gml", ".gpkg", ".json", ".kml", ".shp", ".zip")
 
+Place = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="PLACE", help="A country, a place you loaded, or a polygon file."),
+]
 Source = Annotated[str | None, option("Only this source's photos.", "NAME")]
 Estimated = Annotated[bool, option("Leave out photos with a known location.", None, "--estimated")]
 
@@ -77,10 +81,7 @@ def _show_estimate(found: "Location") -> None:
 
 
 def find(
-    place: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="PLACE", help="A country, a place you loaded, or a polygon file."),
-    ] = None,
+    place: Place = None,
     near: Annotated[str | None, option("Search a circle around this point.", "LAT,LON")] = None,
     radius: Annotated[str | None, option("The circle's radius: 500m, 2km.", "DISTANCE")] = None,
     belief: Annotated[float | None, option("Surely there. The default, at 0.9.", "LEAST")] = None,
@@ -183,7 +184,5 @@ def _write(chosen: "Selection", path: Path, darwin_core: bool, db: str | None, j
         count = results.write(chosen, path, darwin_core, db, progress)
     if str(path) == "-":
         return
-    if json:
-        terminal.out_json({"file": path, "photos": count})
-    else:
-        out(f"Wrote {counted(count, 'photo')} to {path}.")
+    message = f"Wrote {counted(count, 'photo')} to {path}."
+    out_result({"file": path, "photos": count}, message, json)

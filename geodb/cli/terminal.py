@@ -47,6 +47,13 @@ def out_json(result: Any) -> None:
     print(json.dumps(result, default=_as_json, indent=2))
 
 
+def out_result(result: object, message: str, as_json: bool) -> None:
+    if as_json:
+        out_json(result)
+    else:
+        out(message)
+
+
 def out_json_rows(rows: Iterable[dict[str, Any]]) -> None:
     """An array with a row on each line, printed as the rows come."""
     before = "[\n"

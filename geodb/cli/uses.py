@@ -8,7 +8,7 @@ import typer
 import geodb
 from geodb.cli import options, search, terminal
 from geodb.cli.options import Db, Json, option
-from geodb.cli.terminal import figure, out, say
+from geodb.cli.terminal import figure, out, out_result, say
 
 Tags = Annotated[list[str], typer.Argument(metavar="TAG...", help="Quote a tag of several words.")]
 
@@ -23,10 +23,7 @@ def viewport(
 ) -> None:
     """Say where to centre a map for some tags, and at what zoom."""
     view = geodb.viewport(",".join(tags), confidence, width=width, height=height, db=db)
-    if json:
-        terminal.out_json(view)
-    else:
-        out(f"{view.lat:.5f}, {view.lon:.5f} at zoom {view.zoom:g}")
+    out_result(view, f"{view.lat:.5f}, {view.lon:.5f} at zoom {view.zoom:g}", json)
 
 
 def heatmap(tags: Tags, db: Db = None, json: Json = False) -> None:
@@ -39,10 +36,7 @@ def heatmap(tags: Tags, db: Db = None, json: Json = False) -> None:
 
 
 def tags(
-    place: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="PLACE", help="A country, a place you loaded, or a polygon file."),
-    ] = None,
+    place: search.Place = None,
     near: Annotated[str | None, option("A point instead.", "LAT,LON")] = None,
     radius: Annotated[str | None, option("A circle around the point.", "DISTANCE")] = None,
     limit: Annotated[int, option("How many; by default 10.", "N")] = 10,
