@@ -13,7 +13,7 @@ import platformdirs
 from geodb.embedded import account
 from geodb.embedded.server import Server
 
-__all__ = ["Server", "cache", "home", "log_file", "program", "running", "start", "stop"]
+__all__ = ["Server", "cache", "home", "program", "start", "stop"]
 
 
 def home() -> Path:
@@ -54,14 +54,6 @@ def stop() -> bool:
     return _server().stop()
 
 
-def running() -> bool:
-    return _server().running()
-
-
 def program(name: str) -> Path:
     """One of the server's programs, such as psql or pg_dump, installed if need be."""
     return _server().program(name, _to_stderr)
-
-
-def log_file() -> Path:
-    return _server().cluster.log_file
