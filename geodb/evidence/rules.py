@@ -59,15 +59,6 @@ def on_areas(hierarchy: Hierarchy, combined: Combined) -> Masses:
     return Masses(combined.starts, area, combined.mass, hierarchy.last[area] == area)
 
 
-def measures(hierarchy: Hierarchy, combined: Combined, photo: int) -> Array:
-    """Belief, plausibility and pignistic probability of every area, as `[area, measure]`."""
-    rows = slice(*combined.starts[photo : photo + 2])
-    table = np.empty((hierarchy.size, _COLUMNS))
-    tree = hierarchy.parent, hierarchy.last, _leaves(hierarchy)
-    _measure(*tree, combined.members[rows], combined.mass[rows], table)
-    return table[:, :3]
-
-
 def choose(hierarchy: Hierarchy, combined: Combined) -> tuple[Array, Array]:
     """Equations 16 to 18: the best area and its measure, as `[photo, level, measure]`."""
     shape = len(combined.starts) - 1, hierarchy.level.max() + 1, 3

@@ -14,6 +14,15 @@ from tests.methods.worlds import stacked
 BELIEF = 0
 
 
+def measures(hierarchy, combined, photo):
+    """Belief, plausibility and pignistic probability of every area, as `rules.choose` sees them."""
+    rows = slice(*combined.starts[photo : photo + 2])
+    table = np.empty((hierarchy.size, rules._COLUMNS))
+    tree = hierarchy.parent, hierarchy.last, rules._leaves(hierarchy)
+    rules._measure(*tree, combined.members[rows], combined.mass[rows], table)
+    return table[:, :3]
+
+
 def random_case(seed):
     random = np.random.default_rng(seed)
     sizes = np.sort(random.integers(1, 9, random.integers(1, 5)))
@@ -61,7 +70,7 @@ def test_rules_measures_and_decisions_agree_with_an_independent_library(rule):
             expected = np.array(
                 [(truth.belief(x), truth.plausibility(x), sum(map(bets.get, x))) for x in sets]
             )
-            found = rules.measures(hierarchy, combined, photo)
+            found = measures(hierarchy, combined, photo)
             np.testing.assert_allclose(found[UNIVERSE:], expected[UNIVERSE:], rtol=0, atol=1e-9)
             for level in range(len(area)):
                 best = expected[hierarchy.level == COARSEST + level].max(axis=0)
@@ -78,7 +87,7 @@ def example_1(parents, coarse, fine):
     sources = Sources(np.array([[[u, v], [a, b]]], np.int32), np.array([[coarse, fine]]))
     combined = rules.combine(hierarchy, sources, "dempster")
     masses = dict(zip(combined.members[:, 0], combined.mass, strict=True))
-    belief = rules.measures(hierarchy, combined, 0)[:, BELIEF]
+    belief = measures(hierarchy, combined, 0)[:, BELIEF]
     return [masses[one] for one in (a, b, u, v, UNIVERSE)], belief[[a, b, u, v]]
 
 

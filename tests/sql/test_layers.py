@@ -143,3 +143,24 @@ def test_a_saved_layer_is_the_search_under_any_name(trained):
         trained.execute("CALL geodb.drop_layer(%s)", [name])
     with refused("cannot be called"):
         value(trained, "SELECT geodb.save_layer(repeat('x', 58), geodb.place('Queens'))")
+
+
+def test_layers_and_tiles_warn_of_pending_photos_once_and_only_then(trained):
+    warnings = []
+    trained.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    reads = [
+        f"SELECT count(*) FROM geodb.{v}" for v in ("estimate", "photo_location", "photo_region")
+    ]
+    for read in reads:
+        trained.execute(read)
+    assert warnings == []
+    trained.execute("SET geodb.scoring = later; INSERT INTO geodb.photo (tags) VALUES ('{paris}')")
+    trained.execute(
+        "GRANT SELECT ON geodb.estimate, geodb.photo_location, geodb.photo_region TO pg_monitor"
+    )
+    trained.execute("GRANT USAGE ON SCHEMA geodb TO pg_monitor; SET ROLE pg_monitor")
+    for read in reads:
+        trained.execute(read)
+    assert warnings == ["Photos that are not scored yet are left out."] * 3
+    trained.execute("RESET ROLE; SELECT geodb.tile(0, 0, 0)")
+    assert len(warnings) > 3

@@ -56,8 +56,41 @@ def test_plain_sql_gives_the_same_answers(reading, plain_url):
                 expected = search(reading, region, threshold, measure)
                 assert expected
                 assert search(plain, region, threshold, measure) == expected
+        for number, region in enumerate(regions(reading)):
+            measure, threshold = MEASURES[number % 3], (0, 0.05, 0.3, 0.6, 1)[number % 5]
+            expected = search(reading, region, threshold, measure)
+            assert search(plain, region, threshold, measure) == expected
         some = f"SELECT geodb.probability(id, {MANHATTAN}) FROM geodb.photo WHERE id % 150 = 0"
         assert rows(plain, some + " ORDER BY id") == rows(reading, some + " ORDER BY id")
+
+
+def test_shares_are_those_of_testing_every_point(reading):
+    used = """ARRAY(SELECT DISTINCT area_id FROM geodb.photo_mass, geodb._focal(mass)
+                    WHERE area_id <> 0)"""
+    obvious = f"""
+        SELECT id, 32 * count(*) FILTER (WHERE ST_Intersects(r, point.geom)) / count(*)
+        FROM geodb._areas(1, {used}) a, ST_DumpPoints(points) point, given
+        WHERE ST_Intersects(r, a.geom) GROUP BY id"""
+    quick = f"SELECT area_id, share FROM given, geodb._shares(1, r, {used})"
+    assert value(reading, f"SELECT cardinality({used})") > 1000
+    for region in list(regions(reading))[5:11]:
+        given = f"WITH given AS MATERIALIZED (SELECT geodb._region({region}) AS r) "
+        assert dict(rows(reading, given + quick)) == dict(rows(reading, given + obvious))
+
+
+def test_the_order_of_asking_changes_no_belief(reading):
+    def asked(order, radius):
+        circle = f"(SELECT geodb.circle(ST_Point(-73.98, 40.75), {radius}))"
+        photos = (
+            f"(SELECT photo_id AS id FROM geodb.estimate WHERE geom IS NOT NULL ORDER BY {order}) p"
+        )
+        found = rows(reading, f"SELECT id, geodb.probability(id, {circle}) FROM {photos}")
+        searched = search(reading, circle, 1e-9, "probability")
+        return {row for row in found if row[1]}, {(row[0], row[3]) for row in searched}
+
+    for radius, order in enumerate(("id", "id DESC", "md5(ref)", "mod(photo_id, 7), id"), 4000):
+        found, expected = asked(order, radius)
+        assert found == expected != set()
 
 
 def test_no_measure_falls_when_the_region_grows(reading):
