@@ -1,5 +1,6 @@
 """Belief queries, beside ST_Contains over the estimates' indexed points."""
 
+from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import report, seconds, state
@@ -21,7 +22,7 @@ def measure(client: Client) -> None:
     for name, region in REGIONS.items():
         ewkb = client.query(f"SELECT encode({region}, 'hex') AS hex")[0]["hex"]
         contains = f"SELECT count(photo_id) FROM geodb.estimate WHERE ST_Contains('{ewkb}', geom)"
-        baseline = baselines[name] = seconds(lambda sql=contains: client.query(sql), 7)  # type: ignore[misc]
+        baseline = baselines[name] = seconds(partial(client.query, contains), 7)
         for label, repeats in (("the first time", 1), ("again", 7)):
             took, note = _find(client, region, repeats=repeats)
             report(f"Belief ≥ 0.9 in {name}, {label}", took, baseline, note)
@@ -29,21 +30,28 @@ def measure(client: Client) -> None:
             took, note = _find(client, region, measure, threshold, 3)
             report(f"{measure.title()} ≥ {threshold} in {name}", took, note=note)
 
-    each = """SELECT count(*) FROM (SELECT id FROM geodb.photo WHERE geom IS NULL LIMIT 100000) p
-               WHERE geodb.belief(id, {}) > 0.9"""
-    queens = client.query("SELECT encode(geodb.place('Queens'), 'hex') AS hex")[0]["hex"]
-    for label, region in (
-        ("a constant", f"'{queens}'::geometry"),
-        ("a subquery", "(SELECT geodb.place('Bronx'))"),
-        ("looked up for each row", REGIONS["Manhattan"]),
-    ):
-        took = seconds(lambda region=region: client.query(each.format(region)))  # type: ignore[misc]
-        report(f"`geodb.belief` of 100,000 photos, the region {label}", took)
+    _row_by_row(client)
 
     with client.connection.transaction(force_rollback=True):
         client.connection.execute(extension.script(python=False))
         took, note = _find(client, REGIONS["Manhattan"], repeats=3)
         report("Belief ≥ 0.9 in Manhattan without PL/Python", took, baselines["Manhattan"], note)
+
+
+def _row_by_row(client: Client) -> None:
+    """Each case has a new connection, which knows nothing of the region yet."""
+    queens = client.query("SELECT encode(geodb.place('Queens'), 'hex') AS hex")[0]["hex"]
+    for label, order, region in (
+        ("", "id", f"'{queens}'::geometry"),
+        (", newest first", "id DESC", f"'{queens}'::geometry"),
+        (", in random order", "hashint8(id)", f"'{queens}'::geometry"),
+        (", `geodb.place` in a subquery", "id", "(SELECT geodb.place('Queens'))"),
+        (", `geodb.place` called for each", "id", "geodb.place('Queens')"),
+    ):
+        photos = f"SELECT id FROM geodb.photo ORDER BY {order} LIMIT 100000"
+        with Client(client.url) as new:
+            sql = f"SELECT count(*) FROM ({photos}) p WHERE geodb.belief(id, {region}) > 0.9"
+            report(f"`geodb.belief` of 100,000 photos{label}", seconds(partial(new.query, sql)))
 
 
 def memory(url: str, connections: int = 20) -> None:

@@ -1,6 +1,7 @@
 """Adding photos to a trained database, beside COPY into a bare table."""
 
 import itertools
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -23,9 +24,15 @@ def measure(client: Client, count: int) -> None:
         second = _rows(generate(Path(folder, "second.csv"), count, seed=200, located=False))
         client.query(_BARE)
         client.query("CHECKPOINT")
-        rows = _rows(first)
-        bare = seconds(lambda: _copy(client, "public.bare", rows))
-        client.query("DROP TABLE public.bare")
+        rows, times = _rows(first), []
+        for _ in range(3):
+            times.append(seconds(lambda: _copy(client, "public.bare", rows)))
+            client.query("TRUNCATE public.bare")
+        bare = statistics.median(times)
+        tenth = generate(Path(folder, "tenth.csv"), count // 10, seed=300, located=False)
+        took, gigabytes = command("import", tenth, "--db", client.url)
+        report(f"`geodb import` of {count // 10:,}", took, note=f"{gigabytes:.1f} GB")
+        client.query("TRUNCATE geodb.photo")
         client.query("CHECKPOINT")
         took, gigabytes = command("import", first, "--db", client.url)
         note = f"{count / took:,.0f} photos/s, {gigabytes:.1f} GB"

@@ -75,8 +75,9 @@ BEGIN
     RETURN region;
 END $$;
 
+-- Immutable as ST_Transform is, so that a query draws a constant circle once and not for each row.
 CREATE OR REPLACE FUNCTION geodb.circle(centre geometry, radius_m float8)
-RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE
+RETURNS geometry LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     point  geometry := geodb._point(centre);

@@ -54,6 +54,10 @@ BEGIN
         TRUNCATE geodb.photo_mass, geodb.pending;
         RETURN NULL;
     ELSIF TG_OP <> 'DELETE' THEN
+        -- Each photo has four regions, whose ids follow from its own.
+        PERFORM geodb._refuse(format('A photo cannot have the id %s; the limit is ±2^61.', id),
+                              'Leave out the id, and put yours in ref.', '54000')
+        FROM new_rows WHERE id >> 61 NOT IN (0, -1);
         PERFORM geodb._check_photo(ref, tags, title, caption, geom) FROM new_rows
         WHERE octet_length(array_to_string(tags, ' ')) > 500 OR cardinality(tags) > 1000
            OR greatest(octet_length(title), octet_length(caption)) > 100000

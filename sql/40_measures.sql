@@ -48,6 +48,20 @@ SET search_path FROM CURRENT SET enable_seqscan = off AS $$
     WHERE model_id = model
 $$;
 
+-- Every territory, and the towns whose widest disc may meet a region's box.
+CREATE OR REPLACE FUNCTION geodb._toponyms_near(region geometry)
+RETURNS SETOF integer LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+    SELECT id
+    FROM (SELECT ST_XMin(region) AS west, ST_XMax(region) AS east,
+                 ST_YMin(region) AS south, ST_YMax(region) AS north OFFSET 0) box,
+         (SELECT id, kind, ST_X(geom) AS lon, ST_Y(geom) AS lat, radius_m / 4500 AS reach
+          FROM geodb.toponym) t
+    WHERE kind <> 'town'
+       OR lat BETWEEN south - reach AND north + reach
+          AND least(greatest(west - lon, lon - east), 360 - greatest(east - lon, lon - west))
+              <= reach / cosd(lat)
+$$;
+
 -- For each area that meets the region, the 32nds of its sample that are inside.
 CREATE OR REPLACE FUNCTION geodb._shares(model integer, region geometry, area_ids integer[])
 RETURNS TABLE (area_id integer, share integer) LANGUAGE plpgsql STABLE PARALLEL SAFE

@@ -19,7 +19,7 @@ CREATE OR REPLACE FUNCTION geodb._key_for(
     model integer, region geometry, lane integer, threshold float8
 ) RETURNS text LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    earth float8 := (SELECT geodb._value(32768 * geodb._verdict(share, false), lane)
+    earth float8 := (SELECT coalesce(max(geodb._value(32768 * geodb._verdict(share, false), lane)), 0)
                      FROM geodb._shares(model, region, '{0}'));
 BEGIN
     RETURN CASE WHEN threshold - earth >= 0.5 THEN 'belief'

@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 from geodb.evidence import packing
 from geodb.routines.backend import plan
 
-_MOST_AHEAD, _MOST_KEPT = 16_384, 50_000
+_MOST_AHEAD, _MOST_KNOWN = 16_384, 200_000
+# Judging areas this many times costs as much as setting all far ones aside.
+_JUDGED_SINGLY = 60
+# Ids this close suggest a scan.
+_CLOSE = 4
 _BATCH_BYTES = 2**20
 
 # A code's state is 0 until its area is judged; after that it indexes this table.
@@ -26,16 +30,20 @@ _BLOCKS = """
            string_agg(int4send((photo_id & 65535)::integer << 16 | length(mass)), '') AS heads
     FROM {} GROUP BY 1"""
 _CANDIDATES = _BLOCKS.format("geodb._candidates($1::integer, $2::bytea, $3::text)")
-_FOLLOWING = _BLOCKS.format("""(
+_NEXT = """(
     SELECT photo_id, mass FROM geodb.photo_mass
-    WHERE model_id = $1::integer AND photo_id >= $2::bigint
-    ORDER BY photo_id LIMIT $3::integer) following""")
+    WHERE model_id = $1::integer AND photo_id {}= $2::bigint
+    ORDER BY photo_id {} LIMIT $3::integer) next"""
+_FOLLOWING, _PRECEDING = (_BLOCKS.format(_NEXT.format(*way)) for way in ((">", ""), ("<", "DESC")))
 _STORED = """
     SELECT model_id, mass FROM geodb.photo_mass
     WHERE photo_id = $1::bigint AND model_id = (SELECT model_id FROM geodb.state)"""
 _CODES = """
     SELECT 2 * (areas + 4 * (SELECT coalesce(max(id), 0) + 1 FROM geodb.toponym)) AS count
     FROM geodb.model WHERE id = $1::integer"""
+_NEAR = """
+    SELECT ARRAY(SELECT * FROM geodb._areas_near($1::integer, $2::bytea)) AS areas,
+           ARRAY(SELECT * FROM geodb._toponyms_near($2)) AS toponyms"""
 _JUDGE = """
     SELECT array_agg(area_id) AS areas, array_agg(share) AS shares
     FROM geodb._shares($1::integer, $2::bytea, $3::integer[])"""
@@ -43,16 +51,16 @@ _JUDGE = """
 
 @dataclass
 class _Region:
-    """`known` holds photos' sums as `snapshot` saw them. It has had `hits` since its last miss."""
+    """`known` holds some photos' sums. It has had `hits` since it last lacked one."""
 
     given: bytes
     repaired: bytes | None = None
     model_id: int | None = None
     states: Any = None
-    snapshot: bytes = b""
+    judged: int = 0
     known: dict[int, int] = field(default_factory=dict)
     hits: int = 0
-    asked: int = 0
+    last: int = 0
 
     def ewkb(self) -> bytes:
         if self.repaired is None:
@@ -64,7 +72,7 @@ class _Region:
         """Negative codes, the gazetteer's, count from the end."""
         if self.model_id != model_id:
             self.states = np.zeros(plan(_CODES).execute([model_id])[0]["count"], np.uint8)
-            self.model_id = model_id
+            self.model_id, self.judged = model_id, 0
         return self.states
 
     def sums(self, sql: str, model_id: int, *values: Any) -> Iterator[tuple[NDArray, NDArray]]:
@@ -88,7 +96,17 @@ class _Region:
         shares[np.searchsorted(areas, found["areas"] or [])] = found["shares"] or []
         self.states[2 * areas] = shares + 2
         self.states[2 * areas + 1] = np.where(shares < 0, _OUTSIDE, shares + 2 + len(_SHARES))
+        self.judged += 1
+        if self.judged == _JUDGED_SINGLY:
+            self.set_far_areas_aside()
         return self.states
+
+    def set_far_areas_aside(self) -> None:
+        near = plan(_NEAR).execute([self.model_id, self.ewkb()])[0]
+        discs = -1 - 4 * np.array(near["toponyms"], int)[:, None] - np.arange(4)
+        far = np.ones((len(self.states) // 2, 2), bool)
+        far[np.array(near["areas"], int)] = far[discs] = False
+        self.states[far.ravel()] = _OUTSIDE
 
 
 def _batches(cursor: Any) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
@@ -106,7 +124,8 @@ def _batches(cursor: Any) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
             rows = []
 
 
-_RECENT: deque[_Region] = deque(maxlen=32)
+_RECENT: deque[_Region] = deque(maxlen=128)
+_snapshot = b""
 
 
 def _region(ewkb: bytes) -> _Region:
@@ -118,12 +137,19 @@ def _region(ewkb: bytes) -> _Region:
     return _RECENT[0]
 
 
+def _forget_sums(snapshot: bytes) -> None:
+    global _snapshot
+    _snapshot = snapshot
+    for region in _RECENT:
+        region.known, region.hits = {}, 0
+
+
 def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
-    """A query that asks about many photos soon has them, or their areas, worked out in blocks."""
+    """A query that asks about photos in order of id soon has them worked out in blocks."""
+    if snapshot != _snapshot:
+        _forget_sums(snapshot)
     region = _region(ewkb)
-    region.asked += 1
-    if snapshot != region.snapshot or not snapshot or len(region.known) > _MOST_KEPT:
-        region.snapshot, region.known, region.hits = snapshot, {}, 0
+    last, region.last = region.last, photo_id
     if photo_id in region.known:
         region.hits += 1
         return region.known[photo_id]
@@ -132,17 +158,17 @@ def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
         known = plan("SELECT geodb._sum_without_estimate($1::bigint, $2::bytea) AS sum")
         return known.execute([photo_id, region.ewkb()])[0]["sum"]
     model_id, focal = rows[0]["model_id"], np.frombuffer(rows[0]["mass"], packing.FOCAL)
-    states = region.states_under(model_id).take(focal["code"])
-    # Reading on pays after hits, after the photo before, or while areas are still new.
-    ahead = 2 * region.hits + 4 * (photo_id - 1 in region.known)
-    ahead += 0 if states.all() else region.asked - 1
-    if ahead:
-        for ids, sums in region.sums(_FOLLOWING, model_id, photo_id, 1 + min(ahead, _MOST_AHEAD)):
-            region.known.update(zip(ids.tolist(), sums.tolist(), strict=True))
-    else:
-        states = states if states.all() else region.judge(focal["code"]).take(focal["code"])
-        region.known[photo_id] = int(_VERDICTS.take(states).dot(focal["units"]))
+    ahead = min(2 * region.hits + 4 * (abs(photo_id - last) <= _CLOSE), _MOST_AHEAD)
     region.hits = 0
+    if not (ahead and snapshot):
+        states = region.states_under(model_id).take(focal["code"])
+        states = states if states.all() else region.judge(focal["code"]).take(focal["code"])
+        return int(_VERDICTS.take(states).dot(focal["units"]))
+    if sum(len(recent.known) for recent in _RECENT) > _MOST_KNOWN:
+        _forget_sums(snapshot)
+    onward = _FOLLOWING if photo_id > last else _PRECEDING
+    for ids, sums in region.sums(onward, model_id, photo_id, 1 + ahead):
+        region.known.update(zip(ids.tolist(), sums.tolist(), strict=True))
     return region.known[photo_id]
 
 

@@ -196,3 +196,15 @@ def test_without_python_photos_wait_and_queries_say_so(plain_url):
             db.execute("SELECT geodb.locate('{tokyo}')")
         assert scoring.score_pending(client) == 1
         assert value(db, LON, photo) == 140
+
+
+def test_ids_reach_as_far_as_their_regions_ids_can(trained):
+    for photo in (2**61 - 1, -(2**61)):
+        add(trained, ["tokyo"], id=photo)
+        assert (
+            value(trained, "SELECT count(id) FROM geodb.photo_region WHERE photo_id = %s", photo)
+            == 4
+        )
+    for photo in (2**61, -(2**63)):
+        with refused(f"id {photo}; the limit", "54000"):
+            add(trained, ["tokyo"], id=photo)

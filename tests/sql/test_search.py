@@ -78,6 +78,21 @@ def test_shares_are_those_of_testing_every_point(reading):
         assert dict(rows(reading, given + quick)) == dict(rows(reading, given + obvious))
 
 
+def test_no_town_whose_disc_meets_a_region_is_set_aside(reading):
+    missed = """
+        SELECT count(*), count(*) FILTER (WHERE toponym_id <> ALL (near))
+        FROM (SELECT r, ARRAY(SELECT geodb._toponyms_near(r)) AS near
+              FROM geodb._region({}) r OFFSET 0) given, geodb.toponym_area
+        WHERE disc = 3 AND toponym_id IN (SELECT id FROM geodb.toponym WHERE geom && {})
+          AND ST_Intersects(r, geom)"""
+    for region, around in [
+        ("ST_MakeEnvelope(-180, -19, -179.9, -16)", "ST_MakeEnvelope(170, -25, 180, -10, 4326)"),
+        ("ST_MakeEnvelope(28, 60, 28.1, 60.1)", "ST_MakeEnvelope(20, 56, 36, 64, 4326)"),
+    ]:
+        met, aside = value(reading, missed.format(region, around))
+        assert met > 0 == aside
+
+
 def test_the_order_of_asking_changes_no_belief(reading):
     def asked(order, radius):
         circle = f"(SELECT geodb.circle(ST_Point(-73.98, 40.75), {radius}))"

@@ -11,7 +11,7 @@ CREATE TABLE geodb.toponym (
     geom       geometry(Point, 4326) NOT NULL,
     terms      text NOT NULL
 );
-CREATE INDEX toponym_country ON geodb.toponym (id) WHERE kind = 'country';
+CREATE INDEX toponym_country ON geodb.toponym (lower(name)) WHERE kind = 'country';
 CREATE INDEX toponym_geom ON geodb.toponym USING gist (geom);
 COMMENT ON TABLE geodb.toponym IS 'Towns from GeoNames (CC BY 4.0), then states, regions and countries.';
 COMMENT ON COLUMN geodb.toponym.land IS 'A bit for each sample point of each disc: is it in the country?';
@@ -24,6 +24,7 @@ CREATE TABLE geodb.territory (
     points    geometry(MultiPoint, 4326) NOT NULL,
     shape     bytea NOT NULL
 );
+ALTER TABLE geodb.territory ALTER outline SET STORAGE EXTERNAL;
 COMMENT ON TABLE geodb.territory IS 'The extent of each toponym that is not a town, from Natural Earth.';
 
 CREATE TABLE geodb.word (
