@@ -14,9 +14,10 @@ from geodb.store.client import Client
 
 _NEW_YORK = "ST_Point(-73.98, 40.75, 4326)"
 _BOX = f"ST_Expand({_NEW_YORK}, 0.02)"
+_ITALY = "SELECT * FROM geodb.photos_in(geodb.place('Italy'))"
 _QUERIES = {
     "Belief ≥ 0.9 within 5 km in New York": f"SELECT * FROM geodb.photos_near({_NEW_YORK}, 5000)",
-    "Belief ≥ 0.9 in Italy": "SELECT * FROM geodb.photos_in(geodb.place('Italy'))",
+    "Belief ≥ 0.9 in Italy": _ITALY,
     "Estimates in a box": f"SELECT * FROM geodb.estimate WHERE geom && {_BOX}",
     "`geodb.belief` of 10,000 photos": """
         SELECT geodb.belief(id, (SELECT geodb.place('Italy')))
@@ -46,6 +47,8 @@ def main() -> None:
             client.query("VACUUM ANALYZE geodb.photo, geodb.photo_mass")
         for name, sql in _QUERIES.items():
             timing.report(name, _time(router, sql), _time(single, sql))
+        router.query("SET default_transaction_read_only = on")
+        timing.report("Italy, read-only", _time(router, _ITALY), _time(single, _ITALY))
 
 
 def _time(client: Client, sql: str) -> float:

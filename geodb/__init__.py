@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from geodb.api.results import export_xmp as export_xmp
     from geodb.api.results import find as find
     from geodb.api.running import run as run
+    from geodb.api.sharding import claim_shards as claim_shards
     from geodb.api.sharding import create_shards as create_shards
     from geodb.api.sharding import list_shards as list_shards
     from geodb.api.training import drop_model as drop_model
@@ -47,7 +48,7 @@ _EXPORTS = {
     "api.places": ["list_places", "load_places", "remove_places"],
     "api.results": ["Circle", "estimates", "export", "export_xmp", "find"],
     "api.running": ["run"],
-    "api.sharding": ["create_shards", "list_shards"],
+    "api.sharding": ["claim_shards", "create_shards", "list_shards"],
     "api.training": ["drop_model", "list_models", "score", "train", "use_model"],
     "api.uses": ["derive_place", "heat_map", "telling_tags", "viewport"],
     "formats.layout": ["Layout"],

@@ -1,16 +1,19 @@
 -- Finding the photos in a region. geodb/evidence/keys.py says why the keys miss none.
 
-CREATE OR REPLACE FUNCTION geodb._key_ranges(region geometry)
+-- A range for each row of cells. For a router each is a round trip, so it asks for all rows at once,
+-- and the low 14 bits of a range's ends then bound the columns.
+CREATE OR REPLACE FUNCTION geodb._key_ranges(region geometry, by_row boolean)
 RETURNS TABLE (low integer, high integer)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100 SET search_path FROM CURRENT AS $$
     SELECT (grade << 27) | (row << 14) | (greatest(west - (1 << grade), 0) >> shift),
-           (grade << 27) | (row << 14) | (east >> shift)
+           (grade << 27) | (CASE WHEN by_row THEN row ELSE north >> shift END << 14) | (east >> shift)
     FROM (SELECT floor((ST_XMin(region) + 180) * 32)::integer AS west,
                  floor((ST_XMax(region) + 180) * 32)::integer AS east,
                  floor((ST_YMin(region) + 90) * 32)::integer AS south,
                  floor((ST_YMax(region) + 90) * 32)::integer AS north OFFSET 0) box,
          generate_series(0, 14) grade, greatest(grade - 2, 0) shift,
-         generate_series(greatest(south - (1 << grade), 0) >> shift, north >> shift) row
+         generate_series(greatest(south - (1 << grade), 0) >> shift, north >> shift,
+                         CASE WHEN by_row THEN 1 ELSE 16384 END) row
 $$;
 
 -- The narrowest key that is complete for a query, or 'none'. Two keys leave the Earth's mass out,
@@ -31,15 +34,18 @@ END $$;
 -- OFFSET 0 keeps each range an index scan, whatever the statistics say.
 CREATE OR REPLACE FUNCTION geodb._candidates(model integer, region geometry, key text)
 RETURNS TABLE (photo_id bigint, mass bytea) LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT found.* FROM geodb._key_ranges(region), LATERAL (
+    SELECT found.* FROM geodb._key_ranges(region, NOT geodb._is_router()), LATERAL (
         SELECT photo_id, mass FROM geodb.photo_mass
         WHERE key = 'belief' AND model_id = model AND belief_key BETWEEN low AND high
+          AND belief_key & 16383 BETWEEN low & 16383 AND high & 16383
         UNION ALL
         SELECT photo_id, mass FROM geodb.photo_mass
         WHERE key = 'plausibility' AND model_id = model AND plausibility_key BETWEEN low AND high
+          AND plausibility_key & 16383 BETWEEN low & 16383 AND high & 16383
         UNION ALL
         SELECT photo_id, mass FROM geodb.photo_mass
         WHERE key = 'probability' AND model_id = model AND probability_key BETWEEN low AND high
+          AND probability_key & 16383 BETWEEN low & 16383 AND high & 16383
         OFFSET 0) found
     WHERE key NOT IN ('none', 'unplaced too')
     UNION ALL
@@ -99,6 +105,8 @@ DECLARE
     model   integer := (SELECT model_id FROM geodb.state);
     waiting bigint := geodb.pending_count();
     key     text := 'unplaced too';
+    ids     bigint[];
+    sums    bigint[];
 BEGIN
     threshold := geodb._fraction('threshold', threshold);
     region := geodb._region(region);
@@ -126,11 +134,11 @@ BEGIN
         IF include_unplaced IS NOT TRUE THEN
             key := geodb._key_for(model, region, lane, threshold);
         END IF;
-        RETURN QUERY
-        SELECT hit.id, (SELECT p.ref FROM geodb.photo p WHERE p.id = hit.id),
-               geodb._value(sum, 0), geodb._value(sum, 1), geodb._value(sum, 2)
-        FROM geodb._sums(model, region::bytea, key, lane, threshold),
-             unnest(photo_ids, sums) hit (id, sum);
+        SELECT * INTO ids, sums FROM geodb._sums(model, region::bytea, key, lane, threshold);
+        RETURN QUERY  -- A full join is never a nested loop, however few rows are expected.
+        SELECT hit.id, p.ref COLLATE "default", geodb._value(sum, 0), geodb._value(sum, 1), geodb._value(sum, 2)
+        FROM unnest(ids, sums) hit (id, sum)
+        FULL JOIN (SELECT id, photo.ref FROM geodb.photo WHERE id = ANY (ids)) p USING (id);
     END IF;
 END $$;
 COMMENT ON FUNCTION geodb.photos_in IS

@@ -5,7 +5,19 @@
 
 CREATE OR REPLACE FUNCTION geodb._is_router()
 RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT to_regclass('geodb.shard') IS NOT NULL
+    SELECT to_regclass('geodb._shard') IS NOT NULL
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._is_shard()
+RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT to_regclass('geodb._status') IS NOT NULL
+$$;
+
+-- A replica shares this with its primary. A restored dump does not.
+CREATE OR REPLACE FUNCTION geodb._identity()
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT concat(system_identifier, '/', oid)
+    FROM pg_catalog.pg_control_system(), pg_catalog.pg_database WHERE datname = current_database()
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._shard_names()
@@ -32,15 +44,30 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE OR REPLACE FUNCTION geodb._no_id()
+RETURNS bigint LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
+    SELECT 0::bigint FROM geodb._refuse('This database is a shard.', 'Add photos to its router.', '0A000')
+$$;
+
+CREATE OR REPLACE FUNCTION geodb._keep_shard()
+RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+BEGIN
+    PERFORM geodb._refuse('A photo on a shard cannot change its id or ref.',
+                          'Delete the photo and insert it again.', '0A000');
+END $$;
+
 CREATE OR REPLACE PROCEDURE geodb._become_shard(router text, number integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    -- The router numbers photos, so one that is written here directly is refused for lack of an id.
     ALTER TABLE geodb.photo ALTER id DROP IDENTITY IF EXISTS;
+    ALTER TABLE geodb.photo ALTER id SET DEFAULT geodb._no_id();
+    CREATE OR REPLACE TRIGGER keep_shard BEFORE UPDATE OF id, ref ON geodb.photo FOR EACH ROW
+        WHEN ((OLD.id, OLD.ref) IS DISTINCT FROM (NEW.id, NEW.ref)) EXECUTE FUNCTION geodb._keep_shard();
     EXECUTE format($view$
         CREATE OR REPLACE VIEW geodb._status AS
         SELECT %L::text AS router, %s AS number, geodb.version(), m.id AS model_id, m.uid AS model_uid,
-               geodb.pending_count() AS pending
+               geodb.pending_count() AS pending,
+               (SELECT reltuples FROM pg_class WHERE oid = 'geodb.photo'::regclass) AS photos
         FROM geodb.state LEFT JOIN geodb.model m ON m.id = model_id$view$, router, number);
     CREATE OR REPLACE VIEW geodb._told AS
     SELECT unnest('{scoring,search}'::text[]) AS name, NULL::text AS value;
@@ -65,15 +92,29 @@ BEGIN
     RETURN QUERY SELECT * FROM geodb._answer;
 END $$;
 
-CREATE OR REPLACE FUNCTION geodb._agrees(number integer, version text, model uuid, wanted uuid)
+-- `expected` is the number of the foreign server that gave the rest.
+CREATE OR REPLACE FUNCTION geodb._belongs(expected integer, number integer, router text, version text)
 RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    IF version <> geodb.version() THEN
+    IF number <> expected THEN
+        PERFORM geodb._refuse(format('The address of shard %s leads to a shard %s.', expected, number),
+                              'Correct it with ALTER SERVER.', '55000');
+    ELSIF router <> geodb._identity() THEN
+        PERFORM geodb._refuse(format('Shard %s belongs to another router.', number),
+            'If this one is to replace it, as after a restore, run geodb shards claim.', '55000');
+    ELSIF version <> geodb.version() THEN
         PERFORM geodb._refuse(format('Shard %s has geodb %s, but its router %s.', number, version, geodb.version()),
                               'Run geodb db upgrade on the router.', '55000');
-    ELSIF model IS DISTINCT FROM wanted THEN
+    END IF;
+    RETURN true;
+END $$;
+
+CREATE OR REPLACE FUNCTION geodb._agrees(number integer, model uuid, wanted uuid)
+RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF model IS DISTINCT FROM wanted THEN
         PERFORM geodb._refuse(format('Shard %s and its router are on different models.', number),
-                              'If they are switching, try again. If that was cut short, run geodb train.', '40001');
+            'If they are switching, try again. If that was cut short, run geodb train.', '40001');
     END IF;
     RETURN true;
 END $$;
@@ -83,17 +124,12 @@ RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM C
 DECLARE
     scoring text := current_setting('geodb.scoring', true);
 BEGIN
+    PERFORM FROM geodb._shard;
     PERFORM pg_current_xact_id();  -- So that geodb._snapshot() knows of the write.
     IF scoring IS NOT NULL THEN
         UPDATE geodb._told SET value = scoring WHERE name = 'scoring';
     END IF;
     RETURN NULL;
-END $$;
-
-CREATE OR REPLACE FUNCTION geodb._keep_shard()
-RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
-BEGIN
-    CALL geodb._not_on_a_router('change a photo''s id or ref', 'Delete the photo and insert it again.');
 END $$;
 
 -- Photos with one ref share a shard, whose index can then keep them unique.
@@ -149,12 +185,12 @@ BEGIN
         END LOOP;
     END IF;
 
-    EXECUTE format('CREATE OR REPLACE VIEW geodb.shard AS
-                    SELECT number, version, model_id, model_uid, pending FROM (%s) status',
-                   geodb._on_every_shard('_status'));
+    EXECUTE 'CREATE OR REPLACE VIEW geodb._shard AS ' || (
+        SELECT string_agg(format('SELECT * FROM %I._status WHERE geodb._belongs(%s, number, router, version)',
+                                 name, number), ' UNION ALL ') FROM geodb._shard_names());
     EXECUTE 'CREATE OR REPLACE VIEW geodb._answer AS ' || geodb._on_every_shard('_answer');
     CREATE OR REPLACE VIEW geodb._in_step AS
-    SELECT pending FROM geodb.shard WHERE geodb._agrees(number, version, model_uid, (
+    SELECT pending FROM geodb._shard WHERE geodb._agrees(number, model_uid, (
         SELECT uid FROM geodb.model JOIN geodb.state ON state.model_id = id));
     CREATE OR REPLACE VIEW geodb._ready AS
     SELECT geodb._warn_if(sum(pending) > 0) AS ok FROM geodb._in_step;
@@ -167,8 +203,6 @@ BEGIN
 
     CREATE OR REPLACE TRIGGER before_routing BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE
         ON geodb.photo EXECUTE FUNCTION geodb._before_routing();
-    CREATE OR REPLACE TRIGGER keep_shard BEFORE UPDATE OF id, ref ON geodb.photo
-        EXECUTE FUNCTION geodb._keep_shard();
     CREATE OR REPLACE TRIGGER route_inserts AFTER INSERT ON geodb.photo
         REFERENCING NEW TABLE AS new_rows EXECUTE FUNCTION geodb._route_inserts();
 END $$;

@@ -26,9 +26,9 @@ from geodb.formats.batch import PHOTO_SCHEMA
 from geodb.gazetteer import installed
 from geodb.methods import DEFAULT
 from geodb.methods.corpus import Photos
-from geodb.store import corpus, gazetteer, shards, sources
+from geodb.store import corpus, gazetteer, sources
 from geodb.store.client import Client
-from geodb.store.fleet import Fleet
+from geodb.store.fleet import LONE
 from geodb.store.session import Progress, quiet
 
 _CURRENT = "SELECT method, options FROM geodb.model WHERE id = (SELECT model_id FROM geodb.state)"
@@ -72,10 +72,7 @@ def evaluate(
     with connect(db) as client:
         if not methods and not options and (current := client.query(_CURRENT)):
             entrants = [Entrant(current[0]["method"], **current[0])]
-        with shards.opened(client) as opened:
-            photos = corpus.located_photos(
-                client, Fleet(opened), _checked_source(entrants), progress
-            )
+        photos = corpus.located_photos(client, LONE, _checked_source(entrants), progress)
         photos = photos._replace(documents=np.array(list(photos.documents), object))
         if tested is None:
             progress("Holding photos out", 0, 0)

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from geodb.api.connection import connect, say
+from geodb.api.connection import connect, explained, say
 from geodb.api.origins import label, origin_of, path_text
 from geodb.api.rejects import Rejected, RejectLog
 from geodb.api.training import recount_layers, score_pending
-from geodb.errors import InputError
+from geodb.errors import GeodbError, InputError
 from geodb.formats import Layout, read_photos
 from geodb.store import importing, sources
 from geodb.store.client import Client
@@ -60,12 +60,24 @@ def import_photos(
             loads = _load(client, files, source, layout or Layout(), log, progress)
         if demo_went:
             say("The demo's synthetic photos and their model have made way for yours.")
-        importing.analyze(client, loads)
-        has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
-        scored = score_pending(client, progress) if score and has_model else None
-        if score and (scored or any(one.added or one.updated for one in loads)):
-            recount_layers(client, progress, sum(one.added + one.updated for one in loads))
+        try:
+            with explained():
+                scored = _follow_up(client, loads, score, progress)
+        except GeodbError as error:
+            message = f"The photos were imported, but may not be scored. {error.message}"
+            raise type(error)(message, f"{error.hint} Then run geodb score.") from error
     return Imported(loads, list(log.found.values()), log.path if log.found else None, scored)
+
+
+def _follow_up(client: Client, loads: list[Loaded], score: bool, progress: Progress) -> int | None:
+    importing.analyze(client, loads)
+    if not score:
+        return None
+    has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
+    scored = score_pending(client, progress) if has_model else None
+    if (changed := sum(one.added + one.updated for one in loads)) or scored:
+        recount_layers(client, progress, changed)
+    return scored
 
 
 def accept(

@@ -8,9 +8,10 @@ from geodb import database
 from geodb.api.connection import connect, explained, say
 from geodb.api.training import score_pending
 from geodb.errors import GeodbError, InputError
-from geodb.store import shards
+from geodb.store import routing, shards
+from geodb.store.routing import MOST_SHARDS
 from geodb.store.session import Progress, quiet
-from geodb.store.shards import MOST_SHARDS, Shard
+from geodb.store.shards import Shard
 
 _COUNTS = """
     SELECT count(geom) AS known, count(*) - count(geom) AS unlocated,
@@ -38,11 +39,20 @@ def create_shards(
     with connect(db, create=True) as router, ExitStack() as stack:
         opened = [stack.enter_context(_set_up(*one)) for one in enumerate(urls, 1)]
         progress("Moving photos to their shards", 0, 0)
-        shards.create(router, opened)
+        routing.create(router, opened)
         for shard in opened:
             shard.query("ANALYZE geodb.photo, geodb.area (model_id, id)")
         if router.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None:
             score_pending(router, progress)
+    return list_shards(db=db)
+
+
+def claim_shards(*, db: str | None = None) -> list[ShardInfo]:
+    """Make a restored router the one that its shards serve. The earlier one stops working."""
+    with connect(db) as router, shards.opened(router, checked=False) as opened:
+        if not opened:
+            raise InputError("This database is no router.", "See geodb shards create.")
+        routing.claim(router, opened)
     return list_shards(db=db)
 
 

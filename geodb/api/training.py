@@ -18,6 +18,9 @@ _MODELS = """
     SELECT id, method, options, facts, areas, trained_at,
            id IS NOT DISTINCT FROM (SELECT model_id FROM geodb.state) AS current
     FROM geodb.model WHERE finished ORDER BY id"""
+_WAITING = """
+    SELECT geodb.current_model(), EXISTS (SELECT FROM geodb.pending)
+                                  OR geodb._is_router() AND geodb.pending_count() > 0 AS any"""
 _SUMMARY = """
     SELECT (SELECT count(*) FROM geodb.photo WHERE geom IS NOT NULL) AS known,
            count(radius_m) AS placed, count(*) - count(radius_m) AS unplaced,
@@ -107,10 +110,8 @@ def recount_layers(client: Client, progress: Progress, changed: int | None = Non
 
 
 def score_pending(client: Client, progress: Progress, scheduler: str | None = None) -> int:
-    client.query("SELECT geodb.current_model()")
-    with shards.holders(client) as holders:
-        if not any(holder.query("SELECT 1 FROM geodb.pending LIMIT 1") for holder in holders):
-            return 0
+    if not client.query(_WAITING)[0]["any"]:
+        return 0
     from geodb.api import warming
     from geodb.store import scoring
 
@@ -153,9 +154,10 @@ def _fleet(client: Client, scheduler: str | None, progress: Progress) -> Iterato
 
 
 def _rough_size(client: Client) -> float:
+    if shards.addresses(client):
+        return client.query("SELECT sum(photos) FROM geodb._shard")[0]["sum"]
     size = "SELECT reltuples FROM pg_class WHERE oid = 'geodb.photo'::regclass"
-    with shards.holders(client) as holders:
-        return sum(holder.query(size)[0]["reltuples"] for holder in holders)
+    return client.query(size)[0]["reltuples"]
 
 
 def _switched(client: Client, model_id: int, db: str | None) -> Summary:

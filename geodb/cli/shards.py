@@ -26,6 +26,12 @@ def create(
     (terminal.out_json if json else _show)(found)
 
 
+@app.command()
+def claim(db: Db = None, json: Json = False) -> None:
+    """After a restore, make this the router that its shards serve."""
+    (terminal.out_json if json else _show)(geodb.claim_shards(db=db))
+
+
 @app.command("list")
 def list_(db: Db = None, json: Json = False) -> None:
     """Show each shard, with its photos and its model."""

@@ -1,5 +1,6 @@
 """A crew of Dask workers."""
 
+import logging
 import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -117,6 +118,8 @@ def joined(address: str | None, progress: Progress) -> Iterator[Cluster | None]:
     except ImportError:
         hint = 'Install geodb with its extra, as in pip install ".[dask]".'
         raise UnsupportedError("A scheduler needs Dask.", hint) from None
+    # It would print a traceback for each failure that is raised here too.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         dask = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

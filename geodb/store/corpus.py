@@ -63,7 +63,9 @@ def located_photos(
     crew, read = fleet.crew(session, progress), []
     for holder in fleet.holders(session):
         spans = spans_of(holder, PART, located=True) or [Span(0, -1, 0)]
-        for one in fleet.keep(_STEP, _read, holder, [(span, checked_source) for span in spans]):
+        for one in fleet.visit_and_keep(
+            _STEP, _read, holder, [(span, checked_source) for span in spans]
+        ):
             read.append(one)
             progress(_STEP, 0, 0)
     chunks, sums = zip(*crew.each(_STEP, itemgetter(1, 2), zip(read)), strict=True)
@@ -102,7 +104,9 @@ def _read(session: Session, task: tuple[Span, str | None]) -> tuple[Part, Array,
 def _unchanged(read: tuple[Part, Array, int], checksum: int) -> Part:
     """A cluster that loses a worker reads its photos again, which must give the same ones."""
     if read[2] != checksum:
-        raise ServerError("A worker was lost, and its photos have changed since.", "Train again.")
+        raise ServerError(
+            "Photos that a worker had to read again have changed since.", "Train again."
+        )
     return read[0]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from geodb.errors import UnsupportedError
 from geodb.methods.crew import Crew, Kept, Threads
 from geodb.store.session import Progress, Result, Session
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:  # The server has no psycopg, and never has either of these.
 _SPANS = """
     SELECT min(id) AS first, max(id) AS last, count(*) AS size
     FROM (SELECT id, (row_number() OVER (ORDER BY id) - 1) / {} AS span
-          FROM geodb.photo WHERE geom IS {} NULL) numbered
+          FROM geodb.photo WHERE geom IS {}) numbered
     GROUP BY span ORDER BY span"""
 _NONE: Any = object()
 
@@ -30,7 +29,9 @@ class Span(NamedTuple):
 
 
 def spans_of(session: Session, size: int, *, located: bool) -> list[Span]:
-    return [Span(**row) for row in session.query(_SPANS.format(size, "NOT" * located))]
+    return [
+        Span(**row) for row in session.query(_SPANS.format(size, "NOT NULL" if located else "NULL"))
+    ]
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,13 @@ class Fleet:
     cluster: "Cluster | None" = None
 
     def holders(self, session: Session) -> Sequence[Any]:
-        if not self.shards and session.query("SELECT geodb._is_router() AS so")[0]["so"]:
-            hint = "Use the geodb command or its Python API, which reach the shards."
-            raise UnsupportedError("A router cannot train or score in SQL.", hint)
         return self.shards or [session]
+
+    def require_shards(self, session: Session) -> None:
+        if not self.shards:
+            hint = "Use the geodb command or its Python API, which reach the shards."
+            refuse = "CALL geodb._not_on_a_router('train or score in SQL', $1::text)"
+            session.query(refuse, hint)
 
     def scores_itself(self, holder: Any) -> bool:
         """Whether its own server is to score its photos, so that each shard adds its cores."""
@@ -53,7 +57,7 @@ class Fleet:
     def crew(self, session: Session, progress: Progress) -> Crew:
         return self.cluster or Threads(session.cores, lambda step: progress(step, 0, 0))
 
-    def each(
+    def visit(
         self, step: str, work: Callable[[Session, Any], Result], tasks: Sequence[tuple[Any, list]]
     ) -> Iterator[Result]:
         """Do each holder's tasks in its database, all holders at once."""
@@ -62,10 +66,10 @@ class Fleet:
             return cluster.each(step, _call, _interleaved(visits))
         return _interleaved([holder.each(work, own) for holder, own in tasks])
 
-    def keep(
+    def visit_and_keep(
         self, step: str, work: Callable[[Session, Any], Any], holder: Any, tasks: list
     ) -> Iterator[Kept]:
-        """Like `each`, but the results stay with the crew."""
+        """Like `visit`, but the results stay with the crew."""
         if cluster := self.cluster:
             return iter(cluster.keep(step, cluster.visiting(holder, work), zip(tasks)))
         return holder.each(work, tasks)

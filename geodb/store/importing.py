@@ -98,7 +98,8 @@ Clashed = Callable[[pl.DataFrame], None]
 def begin(client: Client) -> set[str]:
     """Prepare the open transaction for `load`, and return the sources in use."""
     client.query("SELECT pg_advisory_xact_lock(hashtext('geodb.import'))")
-    client.query("SET LOCAL geodb.scoring = 'later'")
+    if shards.are_owned(client):  # Otherwise the shards score what they are sent.
+        client.query("SET LOCAL geodb.scoring = 'later'")
     client.query(_STAGE)
     client.query("CREATE TEMPORARY TABLE clashes (file int, line bigint, text text) ON COMMIT DROP")
     return sources.in_use(client, "photo")
@@ -130,9 +131,10 @@ def load(
 
 def analyze(client: Client, loads: Iterable[Loaded]) -> None:
     """Refresh the statistics that plans depend on. Those of text are slow, and can wait."""
-    if sum(loaded.added + loaded.updated for loaded in loads) >= _WORTH_ANALYZING:
-        with shards.holders(client) as holders:
-            for holder in holders:
+    changed = sum(loaded.added + loaded.updated for loaded in loads)
+    if changed >= _WORTH_ANALYZING and shards.are_owned(client):
+        with shards.opened(client) as opened:
+            for holder in [*opened] or [client]:
                 holder.query("ANALYZE geodb.photo (id, source, ref, geom)")
 
 

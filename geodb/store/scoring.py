@@ -122,6 +122,7 @@ def _score_each(
     stored: Stored,
     progress: Progress,
 ) -> int:
+    fleet.require_shards(session)
     jobs = []
     for holder in fleet.holders(session):
         if in_server := fleet.scores_itself(holder):  # One connection fills the cache for all.
@@ -132,7 +133,7 @@ def _score_each(
     total, done, scored = sum(job.size for _, own in jobs for job in own), 0, 0
     if fleet.cluster and total:
         fleet.cluster.supply(stored.entry)
-    for size, count in fleet.each("Scoring", work, jobs):
+    for size, count in fleet.visit("Scoring", work, jobs):
         done, scored = done + size, scored + count
         progress("Scoring", done, total)
     return scored

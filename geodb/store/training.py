@@ -45,10 +45,8 @@ _FORGET_DELETED = """
 _FORGET_UNUSED = """
     DELETE FROM geodb.photo_mass
     WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
-_IS_SHARD = "SELECT to_regclass('geodb._status') IS NOT NULL AS so"
-_OTHER_MODELS = (
-    "SELECT id FROM geodb.model WHERE id IS DISTINCT FROM (SELECT model_id FROM geodb.state)"
-)
+_ABANDONED = "SELECT id FROM geodb.model WHERE NOT finished"
+_NOT_CURRENT = "SELECT id FROM geodb.model EXCEPT SELECT model_id FROM geodb.state"
 
 
 def train(
@@ -103,9 +101,9 @@ def _alone(session: Session, fleet: Fleet) -> Iterator[None]:
             "Training must see the photos that others write meanwhile.",
             "Run it at the isolation level READ COMMITTED.",
         )
-    if session.query(_IS_SHARD)[0]["so"]:
+    if session.query("SELECT geodb._is_shard() AS so")[0]["so"]:
         raise UnsupportedError("A shard gets its models from its router.", "Train there.")
-    fleet.holders(session)
+    fleet.require_shards(session)
     with session.exclusive("geodb.train") as held:
         if not held:
             raise NotReadyError("Another model is being trained.", "Wait for it to finish.")
@@ -120,7 +118,7 @@ def _current(session: Session) -> int | None:
 def _clear_away(session: Session, fleet: Fleet) -> None:
     """Only current models keep their estimates, and shards keep no other model at all."""
     for one in (session, *fleet.shards):
-        for model in one.query(_OTHER_MODELS + " AND NOT finished" * (one is session)):
+        for model in one.query(_ABANDONED if one is session else _NOT_CURRENT):
             one.query("CALL geodb.drop_model($1::integer)", model["id"])
     for holder in fleet.holders(session):
         holder.query(_FORGET_UNUSED)

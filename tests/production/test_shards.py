@@ -9,8 +9,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 import geodb
 from geodb import sample
-from geodb.errors import GeodbError, InputError, ServerError, UnsupportedError
-from geodb.store import training
+from geodb.errors import GeodbError, InputError, NotReadyError, ServerError, UnsupportedError
+from geodb.store import shards, training
 from tests.helpers import add, connect, copy_photos, refused, rows, value
 from tests.production.checks import (
     ESTIMATES,
@@ -44,9 +44,9 @@ def databases(clone, empty_template):
 
 @pytest.fixture
 def sharded(trained_url, databases):
-    shards = [databases(), databases()]
-    geodb.create_shards(shards, db=trained_url)
-    return Sharded(trained_url, shards)
+    urls = [databases(), databases()]
+    geodb.create_shards(urls, db=trained_url)
+    return Sharded(trained_url, urls)
 
 
 @contextmanager
@@ -119,15 +119,16 @@ def test_ids_and_refs_stay_unique_across_shards(sharded):
                 add(db, ["x"], ref=ref)
             with refused(f"id {photo} already", "23505"):
                 add(db, ["x"], id=photo)
-        with refused("change a photo's id or ref", "0A000"):
+        with refused("cannot change its id or ref", "0A000"):
             db.execute("UPDATE geodb.photo SET ref = ref || 'x'")
+        assert db.execute("UPDATE geodb.photo SET id = id, ref = ref WHERE id < 9").rowcount == 8
         for call in ("CALL geodb.train()", "CALL geodb.score()", "CALL geodb.clear_estimates()"):
             with refused("A router cannot", "0A000"):
                 db.execute(call)
         assert value(db, "SELECT count(*) FROM geodb.photo") == 7500
         db.execute("TRUNCATE geodb.photo")
         assert value(db, "SELECT count(*) FROM geodb.photo_mass") == 0
-    with connect(sharded.shards[0]) as db, pytest.raises(psycopg.errors.NotNullViolation):
+    with connect(sharded.shards[0]) as db, refused("is a shard", "0A000"):
         add(db, ["x"])
     with pytest.raises(UnsupportedError, match="from its router"):
         geodb.train(db=sharded.shards[0])
@@ -180,6 +181,25 @@ def test_training_and_switching_back_and_a_switch_that_was_cut_short(
         geodb.estimates(db=sharded.router)
     geodb.use_model(1, db=sharded.router)
     assert answers(sharded.router) == before
+
+
+def test_a_wrong_address_is_an_error(sharded, cli):
+    first = conninfo_to_dict(sharded.shards[0])["dbname"]
+    with connect(sharded.router) as db:
+        db.execute(f"ALTER SERVER geodb_shard_2 OPTIONS (SET dbname '{first}')")
+        for statement in (MANHATTAN, ESTIMATES, "DELETE FROM geodb.photo"):
+            with refused("shard 2 leads to a shard 1", "55000"):
+                db.execute(statement)
+    for command in (["db", "check"], ["shards", "claim"], ["train"]):
+        assert cli(*command, "--db", sharded.router).status == 1
+
+
+def test_a_writer_imports_without_a_login_on_the_shards(sharded, monkeypatch):
+    monkeypatch.delattr(shards.Shard, "__init__")
+    writer = make_conninfo(sharded.router, options="-c role=geodb_writer")
+    geodb.import_photos(sample.generate(1200, seed=4).drop("lat", "lon"), db=writer)
+    estimates = geodb.estimates(db=writer)
+    assert (estimates.height, "pending" in estimates["located"]) == (2700, False)
 
 
 def test_pending_photos_and_roles(sharded):
@@ -237,8 +257,16 @@ def test_a_router_on_15_with_its_dump(debian, debian_url, tmp_path, cli):
     assert answers(debian_url) == before
     dump, copy = debian.run("pg_dump", "-Fc", "-Z0", debian_url), debian.create()
     debian.run("pg_restore", "--single-transaction", "-d", copy, input=dump)
+    with connect(debian_url) as db:
+        add(db, ["paris"])
     with connect(copy) as db:
+        for statement in (ESTIMATES, "DELETE FROM geodb.photo"):
+            with refused("belongs to another router", "55000"):
+                db.execute(statement)
+        with pytest.raises(NotReadyError, match="another router"):
+            geodb.train(db=copy)
+        assert cli("shards", "claim", "--db", copy).status == 0
         copy_photos(db, sample.generate(50, seed=9), located=False)
-        assert value(db, "SELECT count(*) FROM geodb.estimate") == 1550
-    saved = cli("db", "backup", "all.dump", "--db", debian_url, "--json").json
+        assert value(db, "SELECT count(*) FROM geodb.estimate") == 1551
+    saved = cli("db", "backup", "all.dump", "--db", copy, "--json").json
     assert [(tmp_path / name).stat().st_size > 10**6 for name in saved["shards"]] == [True, True]
