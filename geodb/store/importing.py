@@ -3,7 +3,7 @@
 A new source is copied straight in. Other rows go to a staging table, and are merged from there.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -134,7 +134,8 @@ def analyze(client: Client, loads: Iterable[Loaded]) -> None:
     changed = sum(loaded.added + loaded.updated for loaded in loads)
     if changed >= _WORTH_ANALYZING and shards.are_owned(client):
         with shards.opened(client) as opened:
-            for holder in [*opened] or [client]:
+            holders: Sequence[Client] = opened or [client]
+            for holder in holders:
                 holder.query("ANALYZE geodb.photo (id, source, ref, geom)")
 
 
