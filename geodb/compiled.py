@@ -18,6 +18,7 @@ from numba.core.runtime import rtsys
 from geodb import resources
 
 _IMPORT = re.compile(r"^from geodb([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_read = functools.cache(Path.read_bytes)
 
 
 class _Locator(caching.UserProvidedCacheLocator):
@@ -51,13 +52,21 @@ def _digest(source: Path) -> str:
         if (path := queue.pop()) not in seen:
             seen.add(path)
             queue += _imports(path)
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(seen))).hexdigest()[:16]
+    return hashlib.sha256(b"".join(map(_read, sorted(seen)))).hexdigest()[:16]
 
 
 @functools.cache
 def _imports(source: Path) -> list[Path]:
-    modules = []
-    for package, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
-        base = resources.PACKAGE.joinpath(*package.split("."))
-        modules += [base, *(base / name for name in re.findall(r"\w+", names))]
-    return [path for module in modules if (path := module.with_suffix(".py")).is_file()]
+    modules, files = [], _files()
+    for package, names in _IMPORT.findall(_read(source).decode()):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return [files[module] for module in modules if module in files]
+
+
+@functools.cache
+def _files() -> dict[str, Path]:
+    """Each module's file, by its name after `geodb`."""
+    start = len(str(resources.PACKAGE))
+    return {
+        str(path)[start:-3].replace(os.sep, "."): path for path in resources.PACKAGE.rglob("*.py")
+    }

@@ -58,12 +58,11 @@ DECLARE
 BEGIN
     SELECT p.geom, count(*) OVER () INTO outline, matches
     FROM geodb.place p WHERE lower(p.name) = lower(place.name);
-    IF matches IS NULL AND name !~ '[,#]' AND NOT EXISTS (
-        SELECT FROM geodb.place p WHERE geodb._plain(p.name) = (SELECT geodb._plain(place.name))
-    ) THEN
+    IF matches IS NULL AND name !~ '[,#]' THEN
         SELECT r.outline, count(*) OVER () INTO outline, matches
         FROM geodb.toponym t JOIN geodb.territory r USING (id)
-        WHERE kind = 'country' AND lower(t.name) = lower(place.name);
+        WHERE kind = 'country' AND lower(t.name) = lower(place.name) AND NOT EXISTS (
+            SELECT FROM geodb.place p WHERE geodb._plain(p.name) = (SELECT geodb._plain(place.name)));
     END IF;
     IF matches = 1 THEN
         RETURN ST_SetSRID(outline, 4326);  -- A copy in memory, not a pointer to be followed often.

@@ -21,13 +21,12 @@ RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._focal(mass bytea)
-RETURNS TABLE (area_id integer, spread boolean, units integer)
+RETURNS TABLE (area_id integer, spread boolean, units integer, code integer)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 40 AS $$
-    SELECT (get_byte(mass, i) | (get_byte(mass, i + 1) << 8) | (get_byte(mass, i + 2) << 16)
-            | (get_byte(mass, i + 3) << 24)) >> 1,
-           get_byte(mass, i) & 1 = 1,
-           get_byte(mass, i + 4) | (get_byte(mass, i + 5) << 8)
-    FROM (SELECT generate_series(0, length(mass) - 1, 6)) entry (i)
+    SELECT code >> 1, get_byte(mass, i) & 1 = 1, get_byte(mass, i + 4) | (get_byte(mass, i + 5) << 8), code
+    FROM (SELECT i, get_byte(mass, i) | (get_byte(mass, i + 1) << 8) | (get_byte(mass, i + 2) << 16)
+                    | (get_byte(mass, i + 3) << 24) AS code
+          FROM (SELECT generate_series(0, length(mass) - 1, 6)) entry (i)) decoded
 $$;
 
 CREATE OR REPLACE FUNCTION geodb._areas(model integer, area_ids integer[])

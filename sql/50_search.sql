@@ -54,40 +54,50 @@ RETURNS TABLE (photo_id bigint, mass bytea) LANGUAGE sql STABLE PARALLEL SAFE AS
       AND (radius_m IS NOT NULL OR key = 'unplaced too')
 $$;
 
--- For each of a model's areas, no fewer 32nds than count for a measure. It rules most photos out in
--- one pass. A region that is near very many areas has only some of them judged.
-CREATE OR REPLACE FUNCTION geodb._most_inside(model integer, region geometry, lane integer)
-RETURNS smallint[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+-- The verdict of each code of a model's areas, as far as the first 2,000 that are near a region.
+CREATE OR REPLACE FUNCTION geodb._verdicts(model integer, region geometry)
+RETURNS bigint[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    near integer[] := ARRAY(SELECT * FROM geodb._areas_near(model, region));
-    most smallint[] := array_fill(0, ARRAY[(SELECT areas FROM geodb.model WHERE id = $1)], '{0}');
-    area record;
+    near     integer[] := ARRAY(SELECT * FROM geodb._areas_near(model, region) ORDER BY 1 LIMIT 2001);
+    size     integer := coalesce(near[2001], (SELECT areas FROM geodb.model WHERE id = $1));
+    verdicts bigint[] := array_fill(0::bigint, ARRAY[2 * size], '{0}');
+    area     record;
 BEGIN
-    FOR area IN SELECT area_id, share FROM geodb._shares(model, region, near[:2000])
-                UNION ALL SELECT unnest(near[2001:]), 32 LOOP
-        most[area.area_id] := 32 * geodb._value(32768 * geodb._verdict(area.share, true), lane);
+    FOR area IN SELECT * FROM geodb._shares(model, region, near[:2000]) LOOP
+        verdicts[2 * area.area_id] := geodb._verdict(area.share, false);
+        verdicts[2 * area.area_id + 1] := geodb._verdict(area.share, true);
     END LOOP;
-    RETURN most;
+    RETURN verdicts;
 END $$;
 
+-- Areas without a verdict count as inside at first, and are judged only for photos that may pass.
 CREATE OR REPLACE FUNCTION geodb._sums(
     model integer, ewkb bytea, key text, lane integer, threshold float8,
     OUT photo_ids bigint[], OUT sums bigint[]
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
-    region geometry := ewkb;
-    most   smallint[] := geodb._most_inside(model, region, lane);
+    region   geometry := ewkb;
+    verdicts bigint[] := geodb._verdicts(model, region);
+    inside   bigint := geodb._verdict(32, true);
 BEGIN
     WITH hopeful AS MATERIALIZED (
-        SELECT * FROM geodb._candidates(model, region, key)
-        WHERE (SELECT sum(units * coalesce(most[area_id], 32)) FROM geodb._focal(mass)) >= threshold * 1048576
-    ), focal AS MATERIALIZED (
-        SELECT photo_id, f.* FROM hopeful, geodb._focal(mass) f
+        SELECT * FROM (
+            SELECT *, (SELECT sum(units * coalesce(verdicts[code], inside))::bigint
+                       FROM geodb._focal(mass)) AS most
+            FROM geodb._candidates(model, region, key) OFFSET 0) bounded
+        WHERE geodb._value(most, lane) >= threshold
+    ), unjudged AS MATERIALIZED (
+        SELECT photo_id, area_id, spread, units FROM hopeful, geodb._focal(mass)
+        WHERE verdicts[code] IS NULL
     ), shares AS MATERIALIZED (
-        SELECT * FROM geodb._shares(model, region, ARRAY(SELECT DISTINCT area_id FROM focal))
+        SELECT * FROM geodb._shares(model, region, ARRAY(SELECT DISTINCT area_id FROM unjudged))
     ), summed AS (
-        SELECT photo_id, coalesce(sum(units * geodb._verdict(share, spread)), 0)::bigint AS sum
-        FROM focal LEFT JOIN shares USING (area_id) GROUP BY photo_id
+        SELECT photo_id, sum(most)::bigint AS sum FROM (
+            SELECT photo_id, most FROM hopeful
+            UNION ALL
+            SELECT photo_id, units * (coalesce(geodb._verdict(share, spread), 0) - inside)
+            FROM unjudged LEFT JOIN shares USING (area_id)) parts
+        GROUP BY photo_id
     )
     SELECT array_agg(photo_id), array_agg(sum) INTO photo_ids, sums
     FROM summed WHERE geodb._value(sum, lane) >= threshold;

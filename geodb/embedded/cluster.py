@@ -30,6 +30,7 @@ TUNING = {
     "checkpoint_timeout": "15min",
     "random_page_cost": "1.1",
     "jit": "off",
+    "shared_preload_libraries": "postgis-3",
     "log_checkpoints": "off",
     # A container's /dev/shm is too small for a parallel join.
     "dynamic_shared_memory_type": "sysv" if sys.platform == "linux" else "posix",

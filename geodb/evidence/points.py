@@ -18,7 +18,7 @@ _WIDTH, _MASS, _LANES = 3, 4, 8
 
 def best(masses: Masses, shapes: Array) -> Array:
     """Unit vectors that minimise the expected logarithm of the error."""
-    return _best(masses.starts, masses.mass, shapes)
+    return _best(masses.starts, masses.mass, shapes, _LANES + np.diff(masses.starts).max(initial=0))
 
 
 def radius_m(masses: Masses, shapes: Array, points: Array, enough: float) -> Array:
@@ -41,9 +41,8 @@ def _square(shape: Record, x: float, y: float, z: float) -> float:
 
 
 @kernel
-def _best(starts: Array, mass: Array, shapes: Array) -> Array:
+def _best(starts: Array, mass: Array, shapes: Array, room: int) -> Array:
     points = np.empty((len(starts) - 1, 3))
-    room = _LANES + (np.diff(starts).max() if len(points) else 0)
     order, key = np.empty(room, np.int32), np.empty(room, np.float32)
     focal = np.ones((5, room), np.float32)
     for photo in range(len(points)):

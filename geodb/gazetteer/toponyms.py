@@ -146,7 +146,9 @@ def draw(gazetteer: Gazetteer, area: Array, shapes: Array) -> None:
 @kernel
 def _draw(area: Array, rows: Array, vectors: Array, territories: Array, shapes: Array) -> None:
     reach = np.empty(hulls.SIDES)
-    for i in np.flatnonzero(area < 0):
+    for i in range(len(area)):
+        if area[i] >= 0:
+            continue
         toponym, disc = divmod(-1 - area[i], len(DISCS))
         row = rows[toponym]
         if row["kind"] != TOWN:

@@ -147,3 +147,16 @@ def test_place_names(trained):
     with refused("2 places are called 'Manhattan'", "21000"):
         trained.execute("SELECT geodb.place('Manhattan')")
     assert same("Manhattan, Kansas", f"Manhattan #{number}")
+
+
+def test_a_new_connection_places_a_photo_without_loading_numba_s_compiler(trained, trained_url):
+    """One np.flatnonzero in a kernel would import these, and a first call would take a third longer."""
+    place = "SELECT geodb.locate('{japan}'), geodb.locate('{paris,hallesdelyon}', 'In New York')"
+    trained.execute(place)
+    with connect(trained_url) as new:
+        new.execute(place)
+        new.execute("""CREATE FUNCTION pg_temp.loaded() RETURNS text[] LANGUAGE plpython3u
+                       AS 'import sys; return list(sys.modules)'""")
+        loaded = set(value(new, "SELECT pg_temp.loaded()"))
+    assert "geodb.methods.tree" in loaded
+    assert not loaded & {"numba.np.arraymath", "scipy.linalg"}

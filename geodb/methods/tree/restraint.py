@@ -92,8 +92,8 @@ def _lone_territory(term_starts: Array, row: Array, starts: Array, mentions: Arr
                 other[mentions[i]["occurrence"]] = False
                 if mentions[i]["radius"] < radius:
                     area[photo], radius = mentions[i]["area"], mentions[i]["radius"]
-        if area[photo] and other[term_starts[photo] : term_starts[photo + 1]].any():
-            area[photo] = 0
+        for i in range(term_starts[photo], term_starts[photo + 1] if area[photo] else 0):
+            area[photo] *= not other[i]
     return area
 
 
