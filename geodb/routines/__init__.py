@@ -2,5 +2,5 @@
 
 import gc
 
-# Looking for garbage among the libraries' objects as they load would slow a connection's first call.
+# Looking for garbage among the libraries as they load would slow a connection's first call.
 gc.set_threshold(50_000)

@@ -150,7 +150,7 @@ def test_place_names(trained):
 
 
 def test_a_new_connection_places_a_photo_without_loading_numba_s_compiler(trained, trained_url):
-    """One np.flatnonzero in a kernel would import these, and a first call would take a third longer."""
+    """One np.flatnonzero in a kernel would import it, and slow the first call by a third."""
     place = "SELECT geodb.locate('{japan}'), geodb.locate('{paris,hallesdelyon}', 'In New York')"
     trained.execute(place)
     with connect(trained_url) as new:
