@@ -97,15 +97,17 @@ def test_keys_find_every_photo_with_enough_mass_at_a_region(reading, scored):
     footprints = shapely.from_wkb(geometry.footprints(scored.shapes))
     boxes = shapely.envelope(footprints[random.choice(len(footprints), 60)])
     needed = 0
-    for box in boxes:
-        sql = "SELECT array_agg(low), array_agg(high) FROM geodb._key_ranges(%s::geometry)"
-        low, high = map(np.array, value(reading, sql, box.wkt))
+    for number, box in enumerate(boxes):
+        sql = "SELECT array_agg(low), array_agg(high) FROM geodb._key_ranges(%s::geometry, %s)"
+        low, high = map(np.array, value(reading, sql, box.wkt, number % 3 > 0))
         units = np.bincount(
             scored.masses.photo, packed["units"] * shapely.intersects(footprints, box)
         )
         for key, share in zip(found.T, (1 / 2, 1 / 2, 3 / 32), strict=True):
             wanted = key[units >= share * MASS_UNITS, None]
-            assert ((low <= wanted) & (wanted <= high)).any(axis=1).all()
+            west, column, east = (part & 16383 for part in (low, wanted, high))
+            within = (low <= wanted) & (wanted <= high) & (west <= column) & (column <= east)
+            assert within.any(axis=1).all()
             needed += len(wanted)
     assert needed > 1000
 
