@@ -77,7 +77,7 @@ class _Region:
 
     def sums(self, sql: str, model_id: int, *values: Any) -> Iterator[tuple[NDArray, NDArray]]:
         """Photos' ids and sums, a batch at a time."""
-        for ids, sizes, focal in _batches(plan(sql).cursor([model_id, *values])):
+        for ids, sizes, focal in map(_unpack, _batches(plan(sql).cursor([model_id, *values]))):
             codes = focal["code"].astype(np.intp)
             states = self.states_under(model_id).take(codes)
             if not states.all():
@@ -109,19 +109,26 @@ class _Region:
         self.states[far.ravel()] = _OUTSIDE
 
 
-def _batches(cursor: Any) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
+def _batches(cursor: Any) -> Iterator[list[Any]]:
+    """Blocks, gathered until they are worth a round of array operations."""
+    blocks, size = [], 0
+    while fetched := cursor.fetch(1):
+        blocks.append(fetched[0])
+        size += len(fetched[0]["masses"])
+        if size > _BATCH_BYTES:
+            yield blocks
+            blocks, size = [], 0
+    if blocks:
+        yield blocks
+
+
+def _unpack(blocks: list[Any]) -> tuple[NDArray, NDArray, NDArray]:
     """Photos' ids, how many focal areas each has, and those areas."""
-    rows: list[Any] = []
-    more = True
-    while more:
-        rows += (more := cursor.fetch(1))
-        if rows and (not more or sum(len(row["masses"]) for row in rows) > _BATCH_BYTES):
-            heads = [np.frombuffer(row["heads"], _HEAD) for row in rows]
-            high = np.repeat([row["high"] << 16 for row in rows], list(map(len, heads)))
-            head, masses = np.concatenate(heads), b"".join(row["masses"] for row in rows)
-            sizes = head["bytes"].astype(int) // packing.FOCAL.itemsize
-            yield high + head["low"], sizes, np.frombuffer(masses, packing.FOCAL)
-            rows = []
+    heads = [np.frombuffer(block["heads"], _HEAD) for block in blocks]
+    high = np.repeat([block["high"] << 16 for block in blocks], list(map(len, heads)))
+    head, masses = np.concatenate(heads), b"".join(block["masses"] for block in blocks)
+    sizes = head["bytes"].astype(int) // packing.FOCAL.itemsize
+    return high + head["low"], sizes, np.frombuffer(masses, packing.FOCAL)
 
 
 _RECENT: deque[_Region] = deque(maxlen=128)

@@ -36,7 +36,11 @@ _loading = threading.Lock()
 
 
 def current(session: Session) -> Stored:
-    return load(session, session.query("SELECT geodb.current_model() AS id")[0]["id"])
+    return load(session, current_id(session))
+
+
+def current_id(session: Session) -> int:
+    return session.query("SELECT geodb.current_model() AS id")[0]["id"]
 
 
 def load(session: Session, model_id: int) -> Stored:

@@ -147,8 +147,7 @@ def _score_span(session: Session, job: _Job) -> tuple[int, int]:
 def _score_batch(session: Session, job: _Job) -> tuple[int, int]:
     session.query("LOCK geodb.photo IN ROW EXCLUSIVE MODE")  # The model stays current meanwhile.
     claimed = session.query(_CLAIM, job.which)[0]["ids"]
-    current = session.query("SELECT geodb.current_model() AS id")[0]["id"]
-    return job.size, _score(session, current, claimed, job.in_server)
+    return job.size, _score(session, models.current_id(session), claimed, job.in_server)
 
 
 def _score(session: Session, model_id: int, ids: list[int] | None, in_server: bool) -> int:
