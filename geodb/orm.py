@@ -3,7 +3,7 @@
 They describe the schema and do not create it: `geodb db upgrade` does that.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar
 
 import sqlalchemy as sa
@@ -56,6 +56,10 @@ class Photo(Base):
     geom: Mapped[_Point | None]
     accuracy: Mapped[int | None] = mapped_column(sa.SmallInteger)
     accepted: Mapped[bool] = mapped_column(server_default=_DEFAULT)
+    taken_precision: Mapped[timedelta | None]
+    taken_offset: Mapped[timedelta | None]
+    camera: Mapped[str | None]
+    people: Mapped[list[str] | None]
 
     estimate: Mapped["Estimate | None"] = relationship(viewonly=True)
     regions: Mapped[list["PhotoRegion"]] = relationship(viewonly=True, order_by="PhotoRegion.id")

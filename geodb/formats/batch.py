@@ -20,6 +20,11 @@ PHOTO_SCHEMA = pl.Schema(
         "lon": pl.Float64(),
         "lat": pl.Float64(),
         "accuracy": pl.Int16(),
+        # Intervals, as PostgreSQL spells them.
+        "taken_precision": pl.String(),
+        "taken_offset": pl.String(),
+        "camera": pl.String(),
+        "people": pl.List(pl.String),
     }
 )
 REJECT_SCHEMA = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "text": pl.String()})

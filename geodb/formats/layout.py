@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from geodb.errors import InputError
 
-FIELDS = ("ref", "owner", "tags", "title", "caption", "taken", "url", "lon", "lat", "accuracy")
+FIELDS = (
+    *("ref", "owner", "tags", "title", "caption", "taken", "url"),
+    *("lon", "lat", "accuracy", "camera", "people"),
+)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from geodb.formats.tags import find_separator, split_tags, tag_text, tidy_tags
 
 # Flickr's accuracy, where 0 is none.
 _LEVELS = [float(level) for level in range(17)]
-_TEXTS = ("ref", "owner", "title", "caption", "url")
+_TEXTS = ("ref", "owner", "title", "caption", "url", "camera")
 _CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
     "ref": ref_text,
     "owner": as_value,
@@ -27,6 +27,7 @@ _CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
     "accuracy": as_value,
     "taken": date_text,
     "tags": lambda tags: tags if tags.dtype.is_nested() else tag_text(tags),
+    "people": lambda names: names if names.dtype.is_nested() else tag_text(names),
 }
 
 
@@ -90,9 +91,15 @@ def _convert(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     tags = cells["tags"]
     if tags.dtype == pl.String:
         tags = split_tags(tags, layout.tag_separator)
+    people = cells["people"]
+    if people.dtype == pl.String:
+        people = people.str.split(";")
     accuracy = as_number(cells["accuracy"])
     return cells.with_columns(
         tags=tidy_tags(tags),
+        people=tidy_tags(people),
+        taken_precision=pl.lit(None, pl.String),
+        taken_offset=pl.lit(None, pl.String),
         taken=parse_dates(cells["taken"], layout.day_first),
         lon=parse_degrees(cells["lon"], "EW"),
         lat=parse_degrees(cells["lat"], "NS"),

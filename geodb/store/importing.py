@@ -16,7 +16,10 @@ from geodb.store import shards, sources
 from geodb.store.client import Client
 from geodb.store.sources import Origin
 
-_VALUES = ("owner", "tags", "title", "caption", "taken", "url", "geom", "accuracy")
+_VALUES = (
+    *("owner", "tags", "title", "caption", "taken", "url", "geom", "accuracy"),
+    *("taken_precision", "taken_offset", "camera", "people"),
+)
 _COLUMNS = ", ".join(["ref", *_VALUES])
 _EWKB_POINT = np.dtype([("head", "V9"), ("lon", "<f8"), ("lat", "<f8")])
 _EWKB_HEAD = bytes.fromhex("0101000020e6100000")
@@ -149,6 +152,7 @@ def _copy_all(client: Client, batches: Iterable[Rows], new_source: str | None) -
             copied += cells.height
             return
         has = rows.fields | ({"geom"} if "lon" in rows.fields else set())
+        has |= {"taken_precision", "taken_offset"} if "taken" in has else set()
         fields = sum(1 << bit for bit, name in enumerate(_VALUES) if name in has)
         _copy(client, "staged", cells.with_columns(file=rows.file, fields=fields))
         staged += cells.height
@@ -182,14 +186,19 @@ def _copy(client: Client, table: str, cells: pl.DataFrame) -> None:
 
 def _cells(photos: pl.DataFrame) -> pl.DataFrame:
     """The rows with tags and points as PostgreSQL spells them."""
-    tags = pl.col("tags").list
-    # Checked text has no NUL, so that can stand between tags while they are escaped.
-    quoted = tags.join("\0").str.replace_many(["\\", '"', "\0"], ["\\\\", '\\"', '","'])
-    array = pl.concat_str(pl.lit('{"'), quoted, pl.lit('"}'))
     points = np.empty(photos.height, _EWKB_POINT)
     points["head"], points["lon"], points["lat"] = _EWKB_HEAD, photos["lon"], photos["lat"]
     ewkb = np.frombuffer(points.tobytes().hex().encode(), f"S{2 * _EWKB_POINT.itemsize}")
     return photos.with_columns(
-        tags=pl.when(tags.len() > 0).then(array).otherwise(pl.lit("{}")),
+        tags=_array("tags").fill_null("{}"),
+        people=_array("people"),
         geom=pl.when(pl.col("lon").is_not_null()).then(pl.Series(ewkb).cast(pl.String)),
     ).drop("lon", "lat")
+
+
+def _array(column: str) -> pl.Expr:
+    """Null for an empty list."""
+    items = pl.col(column).list
+    # Checked text has no NUL, so that can stand between items while they are escaped.
+    quoted = items.join("\0").str.replace_many(["\\", '"', "\0"], ["\\\\", '\\"', '","'])
+    return pl.when(items.len() > 0).then(pl.concat_str(pl.lit('{"'), quoted, pl.lit('"}')))
