@@ -15,7 +15,7 @@ from geodb.api.rejects import Rejected, RejectLog
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
 from geodb.formats import Layout, read_photos
-from geodb.store import importing, sources
+from geodb.store import importing
 from geodb.store.client import Client
 from geodb.store.importing import Loaded, Rows
 from geodb.store.session import Progress, quiet
@@ -56,10 +56,7 @@ def import_photos(
     with connect(db, create=True) as client:
         with client.transaction(), ExitStack() as stack:
             log = RejectLog(Path(rejects) if rejects else None, stack)
-            demo_went = source != sources.DEMO and _remove_demo(client)
             loads = _load(client, files, source, layout or Layout(), log, progress)
-        if demo_went:
-            say("The demo's synthetic photos and their model have made way for yours.")
         try:
             with explained():
                 scored = _follow_up(client, loads, score, progress)
@@ -121,10 +118,6 @@ def _check_paths(files: Sequence[Any], rejects: Path | str | None) -> None:
                 raise InputError(
                     f"The rejects would overwrite {label(file)}.", "Name another file."
                 )
-
-
-def _remove_demo(client: Client) -> bool:
-    return client.query("SELECT geodb._remove_demo() AS went")[0]["went"]
 
 
 def _load(

@@ -10,14 +10,26 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geodb.cli import db, evaluating, layers, models, photos, places, search, shards, terminal, uses
+from geodb.cli import (
+    db,
+    demo,
+    evaluating,
+    layers,
+    models,
+    photos,
+    places,
+    search,
+    shards,
+    terminal,
+    uses,
+)
 from geodb.cli.options import Db, Json, group
 from geodb.errors import GeodbError
 from geodb.resources import VERSION
 
 app = group()
 app.command()(photos.run)
-app.command()(photos.demo)
+app.command()(demo.demo)
 app.command("import")(photos.import_)
 app.command()(models.train)
 app.command()(models.score)

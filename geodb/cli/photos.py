@@ -1,6 +1,5 @@
-"""Commands that bring photos in: run, demo, import and accept."""
+"""Commands that bring photos in: run, import and accept."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,11 +30,6 @@ from geodb.errors import InputError
 
 if TYPE_CHECKING:
     from geodb.api.importing import Imported
-
-_MANHATTAN = (
-    "SELECT * FROM geodb.photos_in(geodb.place('Manhattan'), 0.9)"
-    " JOIN geodb.estimate USING (photo_id);"
-)
 
 Files = Annotated[
     list[str],
@@ -97,39 +91,6 @@ def run(
             ("geodb evaluate", "how accurate this is on your photos"),
         )
     _finish(result.imported)
-
-
-def demo(db: Db = None, json: Json = False) -> None:
-    """Run on a generated sample, and find its photos of Manhattan."""
-    say("This sample is generated: synthetic photos over real places.")
-    with terminal.progress() as progress:
-        result = geodb.demo(db=db, progress=progress)
-    if json:
-        terminal.out_json(vars(result) | {"synthetic": True})
-        return
-    reports.summary(result.summary)
-    elsewhere = f" --db {shlex.quote(result.db)}" if result.db else ""
-    if elsewhere:
-        say(f"To reach the sample, add{elsewhere}")
-    reports.suggestions(
-        ("geodb locate 'central park' snow", "place some tags, and see why"),
-        ("geodb find Brooklyn --belief 0.8", "search another borough"),
-        ("geodb db psql", "the same in SQL"),
-        ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
-    )
-    found = result.found
-    out()
-    out(_MANHATTAN, fg="cyan")
-    reports.photos(found.gather_every(max(1, -(-found.height // 10))).to_dicts(), "belief")
-    out()
-    out(
-        f"In Manhattan with belief 0.9 or more: {found.height:,} photos that had no location.",
-        bold=True,
-    )
-    out(
-        f"The generator knows the truth: {found['right'].sum():,} of them really are,"
-        f" out of {result.in_manhattan:,} there in all. See them with: geodb map{elsewhere}"
-    )
 
 
 def import_(
