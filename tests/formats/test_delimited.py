@@ -18,6 +18,7 @@ CLEAN = """id,owner,lat,lon,tags,title,taken
 007,ann,45.76,4.83,"lyon,Rhône",Quai,2020-02-13
 8,bob,,,"night,New York",,
 """
+SHOWN = ["ref", "owner", "tags", "title", "caption", "taken", "url", "lon", "lat", "accuracy"]
 ROWS = [
     ("007", "ann", ["lyon", "Rhône"], "Quai", None, datetime(2020, 2, 13), None, 4.83, 45.76, None),
     ("8", "bob", ["night", "New York"], None, None, None, None, None, None, None),
@@ -43,12 +44,12 @@ SAVED = {
 def test_a_file_reads_the_same_however_it_was_saved(save, way):
     photos, rejects = read(save(SAVED[way]))
     assert photos.schema == PHOTO_SCHEMA
-    assert (photos.drop("line").rows(), rejects) == (ROWS, [])
+    assert (photos.select(SHOWN).rows(), rejects) == (ROWS, [])
 
 
 def test_standard_input_is_read_and_left_open(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
-    assert read("-")[0].drop("line").rows() == ROWS
+    assert read("-")[0].select(SHOWN).rows() == ROWS
     assert not sys.stdin.closed
 
 
@@ -72,7 +73,7 @@ def test_another_encoding_must_be_named(save, encoding):
     path = save(CLEAN.encode(encoding))
     with pytest.raises(InputError, match="not utf-8"):
         read(path)
-    assert read(path, encoding=encoding)[0].drop("line").rows() == ROWS
+    assert read(path, encoding=encoding)[0].select(SHOWN).rows() == ROWS
 
 
 @pytest.mark.parametrize(
