@@ -16,6 +16,20 @@ BEGIN
     RETURN value;
 END $$;
 
+CREATE OR REPLACE FUNCTION geodb._is_in_degrees(srid integer)
+RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    so boolean;
+BEGIN
+    SELECT concat(proj4text, ' ', left(srtext, 4)) ~ '=longlat| GEOG$' INTO so
+    FROM spatial_ref_sys known WHERE known.srid = _is_in_degrees.srid;
+    IF NOT FOUND THEN
+        PERFORM geodb._refuse(format('SRID %s is unknown.', srid),
+                              'Set one from spatial_ref_sys with ST_SetSRID.');
+    END IF;
+    RETURN so;
+END $$;
+
 CREATE OR REPLACE FUNCTION geodb._wgs84(geom geometry)
 RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 BEGIN
@@ -24,11 +38,9 @@ BEGIN
                               'Give one, such as geodb.place(''Italy'').', '22004');
     ELSIF ST_SRID(geom) IN (0, 4326) THEN
         geom := ST_SetSRID(geom, 4326);
-    ELSIF EXISTS (SELECT FROM spatial_ref_sys WHERE srid = ST_SRID(geom)) THEN
-        geom := ST_Transform(geom, 4326);
     ELSE
-        PERFORM geodb._refuse(format('SRID %s is unknown.', ST_SRID(geom)),
-                              'Set one from spatial_ref_sys with ST_SetSRID.');
+        PERFORM geodb._is_in_degrees(ST_SRID(geom));
+        geom := ST_Transform(geom, 4326);
     END IF;
     IF NOT (ST_XMin(geom) >= -540 AND ST_XMax(geom) <= 540
             AND ST_YMin(geom) >= -90.000001 AND ST_YMax(geom) <= 90.000001) THEN
@@ -49,30 +61,48 @@ BEGIN
     RETURN ST_Translate(geom, CASE WHEN abs(ST_X(geom)) > 180 THEN -360 * sign(ST_X(geom)) ELSE 0 END, 0);
 END $$;
 
+-- Polygons drawn in the plane of longitude and latitude, made valid and cut at 180°.
+CREATE OR REPLACE FUNCTION geodb._repaired(region geometry)
+RETURNS geometry LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF GeometryType(region) NOT LIKE '%POLYGON' OR NOT ST_IsValid(region, 0) THEN
+        SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(part.geom), 3)) INTO region
+        FROM ST_Dump(region) part;
+    END IF;
+    IF ST_XMin(region) < -180 OR ST_XMax(region) > 180 THEN
+        SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(ST_Intersection(
+                   ST_Translate(region, turn, 0), ST_MakeEnvelope(-180, -90, 180, 90, 4326))), 3))
+        INTO region FROM generate_series(-720, 720, 360) turn;
+    END IF;
+    RETURN region;
+END $$;
+
 CREATE OR REPLACE FUNCTION geodb._region(region geometry)
-RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
 BEGIN
     IF ST_NPoints(region) > 2000000 THEN
         PERFORM geodb._refuse(format('The region has %s vertices; the limit is 2,000,000.',
                                      ST_NPoints(region)),
                               'Thin it with ST_SimplifyPreserveTopology.', '54000');
-    END IF;
-    region := geodb._wgs84(CASE WHEN ST_HasArc(region) THEN ST_CurveToLine(region) ELSE region END);
-    IF ST_IsEmpty(region) THEN
+    ELSIF ST_IsEmpty(region) THEN
         RETURN 'SRID=4326;POLYGON EMPTY';
     ELSIF ST_Dimension(region) < 2 THEN
         PERFORM geodb._refuse(format('A region is a polygon, not a %s.', GeometryType(region)),
                               'Use geodb.circle(point, metres) or ST_Buffer.');
-    ELSIF GeometryType(region) NOT LIKE '%POLYGON' OR NOT ST_IsValid(region, 0) THEN
-        SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(part.geom), 3)) INTO region
-        FROM ST_Dump(ST_ForceSFS(region)) part;
+    ELSIF GeometryType(region) NOT IN ('POLYGON', 'MULTIPOLYGON') THEN
+        region := ST_CollectionExtract(ST_ForceSFS(ST_CurveToLine(region)), 3);
     END IF;
-    IF ST_XMin(region) < -180 OR ST_XMax(region) > 180 THEN
-        SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(ST_Intersection(
-                   ST_Translate(region, turn, 0), ST_MakeEnvelope(-180, -90, 180, 90, 4326))), 3))
-        INTO region FROM generate_series(-360, 360, 360) turn;
+    IF ST_SRID(region) NOT IN (0, 4326) THEN
+        RETURN geodb._ring_by_ring(ST_Force2D(region));
     END IF;
-    RETURN region;
+    region := geodb._wgs84(region);
+    IF ST_XMax(region) - ST_XMin(region) > 180 THEN
+        PERFORM FROM ST_Dump(region) part WHERE geodb._steps_over_180(ST_ExteriorRing(part.geom));
+        IF FOUND THEN
+            RETURN geodb._ring_by_ring(region);
+        END IF;
+    END IF;
+    RETURN geodb._repaired(region);
 END $$;
 
 -- Immutable as ST_Transform is, so that a query draws a constant circle once and not for each row.
@@ -112,7 +142,7 @@ BEGIN
                         ELSE (sind(radius / 2) ^ 2 - sind((lat - ST_Y(point)) / 2) ^ 2)
                              / greatest(cosd(lat) * cosd(ST_Y(point)), 1e-30) END AS haversine) h
         ORDER BY side DESC, side * rung);
-    RETURN geodb._region(ST_MakePolygon(ST_MakeLine(rim || rim[1])));
+    RETURN geodb._repaired(ST_MakePolygon(ST_MakeLine(rim || rim[1])));
 END $$;
 COMMENT ON FUNCTION geodb.circle IS
     'The region within so many metres of a point, on the sphere. Right at 180° and the poles.';

@@ -56,7 +56,7 @@ $$;
 COMMENT ON FUNCTION geodb.discount IS 'Keep a share of each mass, and leave the rest to the Earth.';
 
 CREATE OR REPLACE FUNCTION geodb.mass(region geometry, strength float8)
-RETURNS geodb.focal[] LANGUAGE sql STABLE PARALLEL SAFE STRICT AS $$
+RETURNS geodb.focal[] LANGUAGE sql STABLE PARALLEL UNSAFE STRICT AS $$
     SELECT geodb.discount(ARRAY[(1, geodb._region(region), NULL, false)::geodb.focal], strength)
 $$;
 COMMENT ON FUNCTION geodb.mass(geometry, float8) IS 'Your own evidence: "in this region, so sure".';
@@ -140,20 +140,20 @@ RETURNS float8[] LANGUAGE sql STABLE PARALLEL SAFE STRICT SET search_path FROM C
 $$;
 
 CREATE OR REPLACE FUNCTION geodb.belief(evidence geodb.focal[], region geometry)
-RETURNS float8 LANGUAGE sql STABLE PARALLEL SAFE STRICT AS $$
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE STRICT AS $$
     SELECT (geodb._measures(evidence, geodb._region(region)))[1]
 $$;
 COMMENT ON FUNCTION geodb.belief(geodb.focal[], geometry) IS 'The belief of a region under a mass function.';
 
 CREATE OR REPLACE FUNCTION geodb.plausibility(evidence geodb.focal[], region geometry)
-RETURNS float8 LANGUAGE sql STABLE PARALLEL SAFE STRICT AS $$
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE STRICT AS $$
     SELECT (geodb._measures(evidence, geodb._region(region)))[2]
 $$;
 COMMENT ON FUNCTION geodb.plausibility(geodb.focal[], geometry) IS
     'The plausibility of a region under a mass function.';
 
 CREATE OR REPLACE FUNCTION geodb.probability(evidence geodb.focal[], region geometry)
-RETURNS float8 LANGUAGE sql STABLE PARALLEL SAFE STRICT AS $$
+RETURNS float8 LANGUAGE sql STABLE PARALLEL UNSAFE STRICT AS $$
     SELECT (geodb._measures(evidence, geodb._region(region)))[3]
 $$;
 COMMENT ON FUNCTION geodb.probability(geodb.focal[], geometry) IS

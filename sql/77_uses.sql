@@ -144,7 +144,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION geodb.telling_tags(place geometry, most integer DEFAULT 10)
 RETURNS TABLE (term text, voices bigint, share float8, lift float8)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path FROM CURRENT SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
     model integer := geodb.current_model();

@@ -8,16 +8,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import shapely
-from shapely.affinity import translate
 
 from geodb.errors import InputError
-from geodb.formats import vector
+from geodb.formats import projections, vector
 from geodb.formats.streams import as_file, open_stream
 
 _USUAL_NAMES = ("name", "name_en", "nom", "nombre", "nome", "naam", "title", "label", "admin")
-_POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 # Published outlines overshoot the poles and the antimeridian by rounding.
 _SLACK = 1e-3
 _NUMBERS_SHOWN = 5
@@ -116,8 +113,7 @@ def _fault(shape: shapely.Geometry | None) -> str:
 
 
 def _valid_polygon(shape: shapely.Geometry | None) -> shapely.Geometry:
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    parts = parts[np.isin(shapely.get_type_id(parts), _POLYGONS) & ~shapely.is_empty(parts)]
+    parts = projections.polygon_parts(shape)
     if not len(parts):
         return shapely.Polygon()
     west, south, east, north = shapely.total_bounds(parts)
@@ -127,18 +123,7 @@ def _valid_polygon(shape: shapely.Geometry | None) -> shapely.Geometry:
             " which are not longitudes and latitudes.",
             "The CRS is missing or wrong, or the axes are swapped. A shapefile needs its .prj.",
         )
-    polygon = _repaired(shapely.multipolygons(parts) if len(parts) > 1 else parts[0])
-    if max(-west, east) <= 180 and max(-south, north) <= 90:
-        return polygon
-    world = shapely.box(-180, -90, 180, 90)
-    turns = [translate(polygon, turn) & world for turn in (-360, 0, 360)]
-    return shapely.union_all([_valid_polygon(turn) for turn in turns])
-
-
-def _repaired(polygon: shapely.Geometry) -> shapely.Geometry:
-    if polygon.is_valid:
-        return polygon
-    return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+    return projections.repaired(shapely.multipolygons(parts) if len(parts) > 1 else parts[0])
 
 
 def _name_column(columns: list[str], wanted: str | None) -> str:

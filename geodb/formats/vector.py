@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyogrio
-import pyproj
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geodb.errors import InputError
 from geodb.formats.batch import BATCH_ROWS
+from geodb.formats.projections import to_wgs84
 
 
 @dataclass(frozen=True)
@@ -99,25 +98,6 @@ def from_arrow(batch: pa.RecordBatch) -> pl.DataFrame:
     """Without the fields' metadata, which names extension types that Polars does not know."""
     columns = [getattr(column, "storage", column) for column in batch.columns]
     return pl.DataFrame(pa.RecordBatch.from_arrays(columns, names=batch.schema.names))
-
-
-def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
-    """Shapes with no CRS are taken to be in WGS84 already."""
-    shapes = shapely.force_2d(shapes)
-    if crs is None:
-        return shapes
-    try:
-        source = pyproj.CRS.from_user_input(crs)
-        if source.is_engineering or source.equals("OGC:CRS84", ignore_axis_order=True):
-            return shapes
-        transformer = pyproj.Transformer.from_crs(source, "OGC:CRS84", always_xy=True)
-    except pyproj.exceptions.ProjError as error:
-        raise InputError(f"Cannot convert the file's CRS to WGS84: {error}") from None
-    if source.is_projected:
-        # An edge that is straight on the map is curved in degrees.
-        edged = shapely.length(shapes) > 0
-        shapes[edged] = shapely.segmentize(shapes[edged], shapely.length(shapes[edged]) / 256)
-    return shapely.transform(shapes, transformer.transform, interleaved=False)
 
 
 def _options(path: Path) -> dict[str, str]:
