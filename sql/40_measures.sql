@@ -34,7 +34,7 @@ RETURNS TABLE (id integer, geom geometry, points geometry) LANGUAGE sql STABLE P
     SELECT id, geom, points FROM geodb.area WHERE model_id = model AND id = ANY (area_ids)
     UNION ALL
     SELECT a.id, a.geom, a.points
-    FROM unnest(area_ids) wanted
+    FROM (SELECT DISTINCT unnest(area_ids)) once (wanted)
     JOIN geodb.toponym_area a ON (a.toponym_id, a.disc) = ((-1 - wanted) / 4, (-1 - wanted) % 4)
     WHERE wanted < 0
 $$;
@@ -115,7 +115,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot bytea)
-RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
+RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL UNSAFE STRICT SET search_path FROM CURRENT AS $$
 DECLARE
     region geometry := geodb._region(ewkb::geometry);
     stored record;

@@ -21,11 +21,12 @@ def regions(db):
     yield "geodb.circle(ST_Point(179.9, 60), 5e6)"
 
 
-def brute_force(db, region):
+def brute_force(db, region, among=None):
     measures = ", ".join(f"geodb.{measure}(id, r)" for measure in MEASURES)
     sql = f"""SELECT id, {measures} FROM (SELECT {region} AS r OFFSET 0) given, geodb.photo
-              WHERE id IN (SELECT photo_id FROM geodb.estimate WHERE geom IS NOT NULL)"""
-    return rows(db, sql)
+              WHERE id IN (SELECT photo_id FROM geodb.estimate WHERE geom IS NOT NULL)
+                AND coalesce(id = ANY (%s::bigint[]), true)"""
+    return rows(db, sql, among)
 
 
 def search(db, region, threshold, measure):
@@ -47,6 +48,23 @@ def test_the_index_never_changes_an_answer(reading):
                 assert search(reading, region, threshold, measure) == expected
                 matched += len(expected) * (threshold >= 0.5)
     assert matched > 5000
+
+
+def test_nor_does_it_in_plain_sql(plain_url):
+    """There a row takes milliseconds, so few are asked about: half have an area's mass twice."""
+    some = """SELECT photo_id FROM geodb.photo_mass WHERE radius_m > 0 AND %s = (
+                  SELECT count(*) > count(DISTINCT area_id) FROM geodb._focal(mass)
+                  WHERE area_id < 0) ORDER BY md5(photo_id::text) LIMIT 12"""
+    with connect(plain_url) as plain:
+        twice, once = ([row[0] for row in rows(plain, some, so)] for so in (True, False))
+        assert twice and once
+        for number, region in enumerate([*regions(plain), "geodb.place('France')"]):
+            everything = brute_force(plain, region, twice + once)
+            assert all(b <= p <= pl <= 1 for _, b, pl, p in everything)
+            lane, threshold = 1 + number % 3, (0.01, 0.09375, 0.5, 0.9)[number % 4]
+            found = search(plain, region, threshold, MEASURES[lane - 1])
+            expected = {row for row in everything if row[lane] >= threshold}
+            assert {row for row in found if row[0] in twice + once} == expected
 
 
 def test_plain_sql_gives_the_same_answers(reading, plain_url):
