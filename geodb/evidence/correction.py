@@ -66,7 +66,10 @@ def apply(hierarchy: Hierarchy, masses: Masses, correction: Correction) -> Masse
     mass = sum(_roots(masses, blend), np.zeros(len(masses.area), np.float32))
     kind = _kinds(hierarchy, masses.area)
     tree = hierarchy.parent, hierarchy.last, hierarchy.level
-    return Masses(*_pass_up(*tree, masses.starts, masses.area, mass, kind, band, correction.shares))
+    found = Masses(*_pass_up(*tree, *masses[:2], mass, kind, band, correction.shares))
+    # How the blend's parts round depends on the processor, and no evidence must stay exactly none.
+    found.mass[found.starts[:-1][np.diff(found.starts) == 1]] = 1
+    return found
 
 
 def fit(
