@@ -9,7 +9,7 @@ from geodb.gazetteer.toponyms import Gazetteer, Toponyms, index
 from geodb.kernels import Array, offsets, split_bytes
 
 # Raise this whenever what is compiled or indexed changes.
-KIND, EDITION = "toponyms", "12"
+KIND, EDITION = "toponyms", "13"
 
 
 def arrays(folder: Path) -> cache.Arrays:
