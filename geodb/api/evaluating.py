@@ -124,7 +124,7 @@ def _read(test: Any, layout: Layout) -> Photos:
 
 
 def _checked_source(entrants: Sequence[Entrant]) -> str | None:
-    named = {entrant.options.get("calibrate_on") for entrant in entrants} - {None}
+    named = {entrant.options.get("calibrate_on") or None for entrant in entrants} - {None}
     if len(named) > 1:
         raise InputError("The methods calibrate on different sources.", "Evaluate them apart.")
     return next(iter(named), None)

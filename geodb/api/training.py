@@ -75,6 +75,9 @@ def train(
     with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
         if sources.has_demo(client) and sources.has_real_photos(client):
             say("The demo's synthetic photos are among these. Importing a file removes them.")
+        kept = training.kept_options(client, method, options)
+        for name, value in kept.items():
+            say(f"Keeping {name} = {value!r:.200} from the last model. An empty value clears it.")
         return _switched(client, training.train(client, method, options, progress, fleet).id, db)
 
 

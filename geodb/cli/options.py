@@ -49,8 +49,8 @@ Settings = Annotated[
     list[str] | None, option("An option of the method; the value is JSON.", "KEY=VALUE", "--option")
 ]
 Preset = Annotated[str | None, option("A named set of the method's options.", "NAME")]
-Home = Annotated[str | None, option("The place that the collection is mostly about.", "PLACE")]
-Ignore = Annotated[list[str] | None, option("A term to take no notice of.", "TERM")]
+Home = Annotated[str | None, option("Where the collection is mostly from; '' clears it.", "PLACE")]
+Ignore = Annotated[list[str] | None, option("A term to take no notice of; '' clears them.", "TERM")]
 CalibrateOn = Annotated[
     str | None, option("Calibrate on this source's checked locations.", "SOURCE")
 ]
@@ -94,9 +94,12 @@ def method_options(
     calibrate_on: str | None,
 ) -> dict[str, Any]:
     given = {key: _json_or_text(text) for key, text in pairs(settings, "mu=1750").items()}
-    terms = [term.strip() for listed in ignore or [] for term in listed.split(",")]
-    named = {"preset": preset, "home": home, "ignore": terms or None, "calibrate_on": calibrate_on}
-    return given | {key: value for key, value in named.items() if value is not None}
+    named: dict[str, Any] = {"preset": preset, "home": home, "calibrate_on": calibrate_on}
+    given |= {key: value for key, value in named.items() if value is not None}
+    if ignore:
+        terms = (term.strip() for listed in ignore for term in listed.split(","))
+        given["ignore"] = [term for term in terms if term]
+    return given
 
 
 def pairs(texts: list[str] | None, example: str) -> dict[str, str]:

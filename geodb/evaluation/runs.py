@@ -84,7 +84,7 @@ def countries() -> Places:
 
 def run(split: Split, entrant: Entrant, ground: Ground, precision: float = PRECISION) -> Run:
     train, setting = split.train, ground.setting
-    if entrant.options.get("calibrate_on") is None:
+    if not entrant.options.get("calibrate_on"):
         train = train._replace(checked=np.zeros(train.size, bool))
     model = methods.train(entrant.method, train, entrant.options, setting)
     setting.report("Scoring test photos")

@@ -76,7 +76,7 @@ def located_photos(
     if checked_source is not None and not numbers["checked"].any():
         raise InputError(
             f"No photo of source {checked_source!r} has a known location.",
-            "Import the checked sample with that source, or leave out calibrate_on.",
+            "Import the checked sample with that source, or give an empty calibrate_on.",
         )
     owner = np.unique(numbers["owner"], return_inverse=True)[1].astype(np.int32)
     photos = Photos(

@@ -5,6 +5,7 @@ model scores photos without locking any, then briefly holds writers back to catc
 Shards do all this side by side, and their router holds its writers back until each has switched.
 """
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -47,6 +48,12 @@ _FORGET_UNUSED = """
     WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
 _ABANDONED = "SELECT id FROM geodb.model WHERE NOT finished"
 _NOT_CURRENT = "SELECT id FROM geodb.model EXCEPT SELECT model_id FROM geodb.state"
+_KEPT = ("home", "ignore", "calibrate_on")
+# The current model's, or else the latest one's, since not every method takes each.
+_EARLIER = """
+    SELECT DISTINCT ON (key) key, value::text FROM geodb.model, jsonb_each(options)
+    WHERE finished AND key = ANY ($1::text[])
+    ORDER BY key, id = (SELECT model_id FROM geodb.state) DESC, id DESC"""
 
 
 def train(
@@ -56,10 +63,9 @@ def train(
     progress: Progress = quiet,
     fleet: Fleet = LONE,
 ) -> Stored:
-    method, options = method or methods.DEFAULT, {} if options is None else options
-    if not isinstance(options, Mapping):
-        raise InputError(f"The options cannot be {options!r}.", 'Give an object: {"mu": 1750}.')
-    checked_source = methods.parse_options(method, options).calibrate_on
+    options = {**kept_options(session, method, options), **(options or {})}
+    method = method or methods.DEFAULT
+    checked_source = methods.parse_options(method, options).calibrate_on or None
     with _alone(session, fleet):
         gazetteer.ensure(session)
         photos = corpus.located_photos(session, fleet, checked_source, progress)
@@ -69,6 +75,16 @@ def train(
         stored = models.save(session, model)
         _make_current(session, fleet, stored, progress)
     return stored
+
+
+def kept_options(session: Session, method: str | None, given: Any) -> dict[str, Any]:
+    """What the user said of the collection for an earlier model, and has not now changed."""
+    if not isinstance(given := {} if given is None else given, Mapping):
+        raise InputError(f"The options cannot be {given!r}.", 'Give an object: {"mu": 1750}.')
+    taken = methods.parse_options(method or methods.DEFAULT, given)
+    names = [name for name in _KEPT if hasattr(taken, name) and name not in given]
+    earlier = {row["key"]: json.loads(row["value"]) for row in session.query(_EARLIER, names)}
+    return {name: value for name, value in earlier.items() if value}
 
 
 def switch(

@@ -160,3 +160,18 @@ def test_a_new_connection_places_a_photo_without_loading_numba_s_compiler(traine
         loaded = set(value(new, "SELECT pg_temp.loaded()"))
     assert "geodb.methods.tree" in loaded
     assert not loaded & {"numba.np.arraymath", "scipy.linalg"}
+
+
+def test_training_keeps_what_was_said_of_the_collection(trained, trained_url, cli):
+    def after(*arguments):
+        assert cli("train", *arguments, "--db", trained_url).status == 0
+        options = value(trained, "SELECT options FROM geodb.model WHERE id = geodb.current_model()")
+        return options.get("home") or None, options["ignore"]
+
+    trained.execute("DELETE FROM geodb.photo WHERE id > 200")
+    assert after("--home", "Italy", "--ignore", "scan,nyc") == ("Italy", ["scan", "nyc"])
+    assert after() == ("Italy", ["scan", "nyc"])
+    assert after("--method", "bayes") == (None, ["scan", "nyc"])
+    assert after("--ignore", "print") == ("Italy", ["print"])
+    assert after("--home", "") == (None, ["print"])
+    assert after("--ignore", "") == after() == (None, [])
