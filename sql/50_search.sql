@@ -153,6 +153,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION geodb.photos_in IS
     'The photos whose belief, plausibility or probability of being in a region reaches a threshold. '
+    'A region in any SRID means what it covers on that map. '
     'A known location counts 1 or 0. Photos without evidence are left out unless include_unplaced.';
 
 CREATE OR REPLACE FUNCTION geodb.photos_near(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import geodb
 from tests.helpers import add, connect, refused, rows, value
 
 MEASURES = ("belief", "plausibility", "probability")
@@ -50,12 +51,15 @@ def test_the_index_never_changes_an_answer(reading):
     assert matched > 5000
 
 
-def test_nor_does_it_in_plain_sql(plain_url):
-    """There a row takes milliseconds, so few are asked about: half have an area's mass twice."""
+def test_nor_does_it_in_plain_sql(clone, plain_url):
+    """There a row takes milliseconds, so few are asked about. Some have an area's mass twice."""
     some = """SELECT photo_id FROM geodb.photo_mass WHERE radius_m > 0 AND %s = (
                   SELECT count(*) > count(DISTINCT area_id) FROM geodb._focal(mass)
                   WHERE area_id < 0) ORDER BY md5(photo_id::text) LIMIT 12"""
-    with connect(plain_url) as plain:
+    with clone(plain_url) as url, connect(url) as plain:
+        for tags in (["Balazuc", "Ardèche"], ["Italy", "Tuscany"], ["Fiji"], ["Japan", "Kyoto"]):
+            add(plain, tags)
+        geodb.score(db=url)
         twice, once = ([row[0] for row in rows(plain, some, so)] for so in (True, False))
         assert twice and once
         for number, region in enumerate([*regions(plain), "geodb.place('France')"]):
