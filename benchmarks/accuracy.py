@@ -16,12 +16,13 @@ import shapely
 from scipy import sparse
 
 from benchmarks import scratch
-from geodb import formats, geometry, methods
+from geodb import formats, methods
 from geodb.errors import NotReadyError
 from geodb.evaluation import frames, runs, scorecards, splits, tables
 from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Places
 from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.tables import Cell, Table
+from geodb.geometry import encoding
 from geodb.store import training
 from geodb.store.client import Client
 
@@ -118,7 +119,7 @@ def _read(folder: Path, name: str) -> tuple[pl.DataFrame, pl.DataFrame, dict[str
 
 
 def _insert(client: Client, photos: pl.DataFrame) -> None:
-    points = geometry.points(photos["lon"].to_numpy(), photos["lat"].to_numpy())
+    points = encoding.points(photos["lon"].to_numpy(), photos["lat"].to_numpy())
     columns = ("owner text", "tags text[]", "title text", "caption text", "taken timestamp")
     client.write(
         "geodb.photo",
@@ -139,7 +140,7 @@ def _load(client: Client, places: Places) -> None:
 
 
 def _outcomes(client: Client, test: pl.DataFrame) -> Outcomes:
-    truth = geometry.points(test["lon"].to_numpy(), test["lat"].to_numpy())
+    truth = encoding.points(test["lon"].to_numpy(), test["lat"].to_numpy())
     rows = client.query(_STORED, truth, CIRCLES_M.tolist())
     photo = np.array([row["photo_id"] - 1 for row in rows], int)
     placed, columns = np.isin(np.arange(test.height), photo), []

@@ -16,7 +16,7 @@ from scipy.cluster.vq import kmeans2
 from scipy.spatial import KDTree
 
 from benchmarks.timing import seconds, steady
-from geodb import sphere
+from geodb.geometry import sphere
 
 CELLS, EPOCHS = 800, 5
 # Its default is 100. Fewer dimensions make it several times faster, and so a harder baseline.

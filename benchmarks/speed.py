@@ -11,7 +11,7 @@ import shapely
 
 from benchmarks import learning, scratch, searching, timing, writing
 from benchmarks.accuracy import SETS
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 from geodb.store.client import Client
 
 

@@ -55,7 +55,7 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
 
 def furnish(folder: Path, say: Say = silent) -> None:
     """Give the embedded server the extension, and the gazetteer, whose sources it lacks."""
-    from geodb import cache
+    from geodb.arrays import cache
     from geodb.gazetteer import installed
 
     extension.write_files(folder / "extension")

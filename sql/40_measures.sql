@@ -1,7 +1,7 @@
 -- Belief, plausibility and probability of stored estimates.
 --
 -- All three come from one integer sum with a lane of 21 bits for each, so they are exact, and are
--- the same here and in geodb/evidence/packing.py. sql/python/ replaces _sum and _sums for speed.
+-- the same here and in geodb/belief/packing.py. sql/python/ replaces _sum and _sums for speed.
 
 CREATE OR REPLACE FUNCTION geodb._lane(measure text)
 RETURNS integer LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$

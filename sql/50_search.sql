@@ -1,4 +1,4 @@
--- Finding the photos in a region. geodb/evidence/keys.py says why the keys miss none.
+-- Finding the photos in a region. geodb/belief/keys.py says why the keys miss none.
 
 -- A range for each row of cells. For a router each is a round trip, so it asks for all rows at once,
 -- and the low 14 bits of a range's ends then bound the columns.

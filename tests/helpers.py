@@ -6,9 +6,9 @@ import numpy as np
 import psycopg
 import pytest
 
-from geodb import hulls, sphere, terms
-from geodb.methods.corpus import Photos
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
+from geodb.geometry import hulls, sphere
+from geodb.training.corpus import Photos
 
 
 def connect(url):
@@ -64,7 +64,7 @@ def load_boroughs(db):
 
 def as_photos(frame):
     """A frame of photos as the methods take them."""
-    documents = [terms.document(*text) for text in frame.select("tags", "title").iter_rows()]
+    documents = [fields.record(*text) for text in frame.select("tags", "title").iter_rows()]
     owner, day = (frame[c].rank("dense").cast(int).fill_null(-1) for c in ("owner", "taken"))
     return Photos(
         np.array(documents, object),

@@ -13,7 +13,7 @@ import shapely
 
 import geodb
 from geodb import sample
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 from geodb.store.client import Client
 from tests.helpers import connect, load_boroughs
 from tools import reference

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import shapely
 
-from geodb import geometry, hulls, sphere
-from geodb.kernels import quick_exp, quick_log
+from geodb.arrays.kernels import quick_exp, quick_log
+from geodb.geometry import encoding, hulls, sphere
 from tests.helpers import random_shapes
 
 
 def test_footprints_are_valid_and_hold_their_margins_anywhere_on_earth():
     random = np.random.default_rng(0)
     shapes, lon, lat, margin_m = random_shapes(random, 2000)
-    outlines = shapely.from_wkb(geometry.footprints(shapes))
+    outlines = shapely.from_wkb(encoding.footprints(shapes))
     assert shapely.is_valid(outlines).all()
     assert shapely.covers(shapely.box(-180, -90, 180, 90), outlines).all()
     assert (shapely.get_num_geometries(outlines) == 2).sum() > 50
@@ -28,7 +28,7 @@ def test_covering_agrees_with_geos():
     random = np.random.default_rng(1)
     shapes, lon, lat, margin_m = random_shapes(random, 3000)
     x, y = sphere.displace(lon, lat, *random.normal(size=(2, 3000)) * margin_m)
-    expected = shapely.intersects_xy(shapely.from_wkb(geometry.footprints(shapes)), x, y)
+    expected = shapely.intersects_xy(shapely.from_wkb(encoding.footprints(shapes)), x, y)
     assert 0.2 < expected.mean() < 0.8
     assert (hulls.covering(shapes, np.arange(3000), x, y) == expected).all()
 

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from geodb import hulls, lexicon
-from geodb.evidence import masses, points
+from geodb.arrays.kernels import kernel, offsets, sort_small
+from geodb.belief import masses, points
 from geodb.gazetteer import toponyms
-from geodb.kernels import kernel, offsets, sort_small
-from geodb.methods.tree import mixture, weights
+from geodb.geometry import hulls
+from geodb.methods.tree import mixture
+from geodb.methods.tree.sources.terms import weights
+from geodb.text import lexicon
 from tests.helpers import random_shapes
 
 

@@ -1,7 +1,7 @@
 import pytest
 import shapely
 
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 
 
 @pytest.mark.parametrize(("kind", "count"), [("countries", 240), ("states", 4500), ("boroughs", 5)])

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from geodb import formats, methods, sphere
-from geodb.evidence import estimates
+from geodb import formats, methods
+from geodb.belief import estimates
+from geodb.geometry import sphere
 from tests.helpers import as_photos
 
 

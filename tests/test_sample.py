@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from geodb.errors import InputError
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 from geodb.sample import generate
 from geodb.sample.new_york import LANDMARKS
 from geodb.sample.world import build_world

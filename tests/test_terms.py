@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from geodb import lexicon, terms
-from geodb.terms import Vocabulary, document, extract, squeeze
+from geodb.text import lexicon, terms
+from geodb.text.terms import Vocabulary, document, extract, squeeze
 
 
 def spelt(*text):

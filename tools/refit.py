@@ -12,34 +12,27 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from geodb import cache, formats, terms
-from geodb.evidence import estimates
+from geodb import formats
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array
+from geodb.belief import estimates
 from geodb.gazetteer import installed
-from geodb.kernels import Array
-from geodb.methods import corpus
-from geodb.methods.corpus import Corpus, Photos
-from geodb.methods.model import Setting
-from geodb.methods.tree import (
-    growing,
-    mixture,
-    outcomes,
-    paths,
-    scoring,
-    shipped,
-    training,
-    weights,
-)
-from geodb.methods.tree.growing import Options, Trial
+from geodb.methods.tree import fitting, mixture, outcomes, scoring, shipped
 from geodb.methods.tree.mixture import Outcomes
 from geodb.methods.tree.network import Schedule
 from geodb.methods.tree.reading import read as read_terms
+from geodb.methods.tree.sources.terms import fitting, paths, weights
+from geodb.methods.tree.sources.terms.fitting import Options, Trial
+from geodb.training import corpus
+from geodb.training.corpus import Corpus, Photos
+from geodb.training.model import Setting
 
 SETS = ("flickr_world", "wikivoyage", "nyc_listings", "flickr_manhattan", "flickr_lyon")
 
 
 def read(path: Path) -> Corpus:
     rows = pl.concat(batch.photos for batch in formats.read_photos(path)).drop_nulls("lon")
-    documents = [terms.document(*text) for text in rows.select("tags", "title").iter_rows()]
+    documents = [fields.record(*text) for text in rows.select("tags", "title").iter_rows()]
     owner, unknown = rows["owner"].rank("dense").to_numpy().astype(np.int32), np.full(len(rows), -1)
     place = rows["lon"].to_numpy().copy(), rows["lat"].to_numpy().copy()
     photos = Photos(np.array(documents, object), *place, owner, unknown, unknown, unknown > 0)
@@ -61,7 +54,7 @@ def terser(photos: Photos, random: np.random.Generator) -> Photos:
         tags, title, _ = copies.documents[i].split("\x1e")
         kept = random.uniform(0.2, 1)
         some = [tag for tag in tags.split("\x1f") if random.random() < kept]
-        copies.documents[i] = terms.document(some, title if random.random() < kept else "")
+        copies.documents[i] = fields.record(some, title if random.random() < kept else "")
     return copies
 
 
@@ -70,12 +63,12 @@ def trials_of(
 ) -> list[Trial]:
     trials = []
     for whole in sets.values():
-        trials += training.hold_out(whole, Options(), setting)[:4]
+        trials += fitting.hold_out(whole, Options(), setting)[:4]
         kept, held = next(corpus.folds(whole, 3000, seed=1))
         for share in (0.004, 0.06):
             chosen = (random.random(whole.voice.max() + 1) < share)[whole.voice[kept]]
             few = whole.take(kept[chosen])
-            trials.append(growing.trial(few, whole.photos.take(held), Options(), setting, True))
+            trials.append(fitting.trial(few, whole.photos.take(held), Options(), setting, True))
     return trials
 
 
@@ -89,18 +82,18 @@ def mixture_samples(
     pairs = [(nothing, tagged), (nothing, titled), *((sets[name], tagged) for name in SETS[2:4])]
     world = sets["flickr_world"]
     pairs += [(world.take(random.integers(world.size, size=size)), tagged) for size in (1, 8, 60)]
-    strange = [growing.trial(known, photos, Options(), setting, True) for known, photos in pairs]
+    strange = [fitting.trial(known, photos, Options(), setting, True) for known, photos in pairs]
     samples = []
     for trial in strange + trials:
-        model, photos = training.weigh(trial, learned, setting).model, trial.photos
+        model, photos = fitting.weigh(trial, learned, setting).model, trial.photos
         samples.append(outcomes.of(model, read_terms(model, trial.terms), photos.lon, photos.lat))
     return samples + [samples[0]] * 10 + [samples[1]] * 4
 
 
 def cold_calibration(whole: Corpus, learned: dict, setting: Setting) -> Array:
     photos = travellers(whole, np.random.default_rng(2))
-    trial = growing.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
-    trial = training.weigh(trial, learned, setting)
+    trial = fitting.trial(whole.take(np.zeros(0, int)), photos, Options(), setting, True)
+    trial = fitting.weigh(trial, learned, setting)
     reading = read_terms(trial.model, trial.terms)
     model = dataclasses.replace(trial.model, parameters=trial.model.parameters | learned)
     scored = scoring.conclude(model, reading)
@@ -112,7 +105,7 @@ def main(folder: Path) -> None:
     setting = Setting(installed.gazetteer(cache.client_folder()), [], nowhere, nowhere)
     sets = {name: read(folder / f"{name}.train.csv.gz") for name in SETS}
     trials = trials_of(sets, setting, random)
-    decisions = [training.observe(trial) for trial in trials]
+    decisions = [fitting.observe(trial) for trial in trials]
     start = weights.NETWORK.initial(random)
     learned = {"paths": paths.fit(start, decisions, Schedule(15_000, 0.008, random))}
     samples, start = (

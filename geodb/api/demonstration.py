@@ -11,7 +11,7 @@ from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
 from geodb.errors import NotReadyError
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 from geodb.store import install, places, sources
 from geodb.store.session import Progress, quiet
 from geodb.store.sources import DEMO, Origin

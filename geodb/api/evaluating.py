@@ -25,11 +25,11 @@ from geodb.formats.atomic import replacing
 from geodb.formats.batch import PHOTO_SCHEMA
 from geodb.gazetteer import installed
 from geodb.methods import DEFAULT
-from geodb.methods.corpus import Photos
 from geodb.store import corpus, gazetteer, sources
 from geodb.store.client import Client
 from geodb.store.fleet import LONE
 from geodb.store.session import Progress, quiet
+from geodb.training.corpus import Photos
 
 _CURRENT = "SELECT method, options FROM geodb.model WHERE id = (SELECT model_id FROM geodb.state)"
 _PLACES = "SELECT name, ST_AsBinary(geom) AS wkb FROM geodb.place ORDER BY id"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from geodb import sphere, terms
 from geodb.api import warming
 from geodb.api.connection import connect, say
 from geodb.api.training import train
-from geodb.evidence.regions import CONFIDENCES
+from geodb.belief.regions import CONFIDENCES
+from geodb.geometry import sphere
 from geodb.store import locating, models
 from geodb.store.client import Client
 from geodb.store.session import Progress, Row, quiet
@@ -73,7 +73,7 @@ def locate(
     """Where a photo with this text was taken. A database without a model gets one first."""
     warming.announce_compiling()
     with connect(db) as client:
-        document = checked_document(client, tags, title, caption)
+        document = checked_record(client, tags, title, caption)
         if client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is None:
             say("There is no model yet, so one is trained now.")
             train(db=db, progress=progress)
@@ -88,13 +88,13 @@ def tag_list(tags: Iterable[str] | str) -> list[str]:
     return [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
 
 
-def checked_document(
+def checked_record(
     client: Client, tags: Iterable[str] | str, title: str | None = None, caption: str | None = None
 ) -> str:
     tags = tag_list(tags)
     check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
     client.query(check, tags, title, caption)
-    return terms.document(tags, title, caption)
+    return fields.record(tags, title, caption)
 
 
 def _regions(found: Row) -> list[Region]:

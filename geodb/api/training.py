@@ -152,8 +152,8 @@ def _fleet(client: Client, scheduler: str | None, progress: Progress) -> Iterato
     from geodb.store import cluster
     from geodb.store.fleet import Fleet
 
-    with shards.opened(client) as opened, cluster.joined(scheduler, progress) as crew:
-        yield Fleet(opened, crew)
+    with shards.opened(client) as opened, cluster.joined(scheduler, progress) as executor:
+        yield Fleet(opened, executor)
 
 
 def _rough_size(client: Client) -> float:

@@ -6,14 +6,14 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from geodb import sphere
-from geodb.evidence import packing
-from geodb.evidence.masses import Masses, pack
-from geodb.evidence.packing import MEASURES, WHOLE_SHARE
+from geodb.arrays.kernels import Array, kernel
+from geodb.belief import packing
+from geodb.belief.masses import Masses, pack
+from geodb.belief.packing import MEASURES, WHOLE_SHARE
 from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import DISC_SAMPLE, TOWN, Toponyms
+from geodb.geometry import sphere
 from geodb.hierarchy.areas import EARTH, SAMPLE_SIZE, Hierarchy
-from geodb.kernels import Array, kernel
 
 _BELIEF, _PROBABILITY = MEASURES.index("belief"), MEASURES.index("probability")
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodb.arrays.kernels import Array
 from geodb.errors import InputError
 from geodb.evaluation import statistics
 from geodb.evaluation.runs import Run
 from geodb.hierarchy.grid import Grid
-from geodb.kernels import Array
 
 _LEAST_KM, _MOST_KM = 0.02, 2000
 

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from geodb import terms
-from geodb.kernels import Array
-from geodb.methods.corpus import Photos
+from geodb.arrays.kernels import Array
+from geodb.training.corpus import Photos
 
 
 def located(frame: pl.DataFrame) -> Photos:
@@ -13,7 +12,7 @@ def located(frame: pl.DataFrame) -> Photos:
     frame = frame.drop_nulls(["lon", "lat"])
     texts = frame.select("tags", "title", "caption").iter_rows()
     return Photos(
-        np.array([terms.document(*text) for text in texts], object),
+        np.array([fields.record(*text) for text in texts], object),
         frame["lon"].to_numpy(writable=True),
         frame["lat"].to_numpy(writable=True),
         _numbered(frame["owner"]),

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from geodb import sphere
+from geodb.arrays.kernels import Array
 from geodb.evaluation import cells
 from geodb.evaluation.runs import LOADED, Ground, Run
 from geodb.evaluation.tables import amount, distance
+from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import TOWN
+from geodb.geometry import sphere
 from geodb.hierarchy.grid import Grid
-from geodb.kernels import Array
-from geodb.methods.corpus import Photos
-from geodb.outlines import outlines
+from geodb.training.corpus import Photos
 
 CLASSES_KM = (0.25, 1, 5, 25, 250)
 

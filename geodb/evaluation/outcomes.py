@@ -7,16 +7,17 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from geodb import methods, sphere
+from geodb import methods
+from geodb.arrays.kernels import Array, inline, kernel
+from geodb.belief import estimates
+from geodb.belief.regions import CONFIDENCES
 from geodb.evaluation import beliefs
-from geodb.evidence import estimates
-from geodb.evidence.regions import CONFIDENCES
 from geodb.gazetteer.toponyms import Toponyms
+from geodb.geometry import sphere
+from geodb.geometry.hulls import UNITS_PER_DEGREE
 from geodb.hierarchy.grid import Grid
-from geodb.hulls import UNITS_PER_DEGREE
-from geodb.kernels import Array, inline, kernel
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Model
+from geodb.training.corpus import Photos
+from geodb.training.model import Model
 
 CIRCLES_M = np.array([100.0, 1000.0, 10_000.0, 100_000.0])
 BELIEF = 0.9

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodb import sphere, terms
+from geodb.arrays.kernels import Array
 from geodb.evaluation import statistics
 from geodb.evaluation.outcomes import Outcomes, Places
 from geodb.gazetteer.toponyms import COUNTRY, STATE, TOWN, Gazetteer
-from geodb.kernels import Array
-from geodb.methods import cells, levels, trials
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Model
+from geodb.geometry import sphere
+from geodb.methods.papers import cells, levels, stratified
+from geodb.text import terms
+from geodb.training.corpus import Photos
+from geodb.training.model import Model
 
 DISTANCES_KM = (1, 5, 10, 50, 100, 1000, 10_000)
 ACCURACIES = (0.75, 0.8, 0.85, 0.9, 0.95)
@@ -53,7 +54,7 @@ def decisions(
     model: Model, test: Photos, gazetteer: Gazetteer, loaded: Places | None
 ) -> list[Decision]:
     """As in the paper, a photo is put at the medoid of the area chosen for it."""
-    anchors, truth = trials.anchors(model), sphere.to_vectors(test.lon, test.lat)
+    anchors, truth = stratified.anchors(model), sphere.to_vectors(test.lon, test.lat)
     true_area = levels.areas_at(model, test.lon, test.lat)
     units = _units(np.concatenate([truth, anchors]), gazetteer, loaded)
     sizes = np.bincount(model.hierarchy.level)[model.hierarchy.level[true_area[0]]]

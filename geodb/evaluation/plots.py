@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geodb.kernels import Array
+from geodb.arrays.kernels import Array
 
 COLOURS = 8
 

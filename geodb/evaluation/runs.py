@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geodb import cache, methods
+from geodb import methods
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array
 from geodb.errors import InputError
 from geodb.evaluation import outcomes, papers, scorecards, splits
 from geodb.evaluation.outcomes import Outcomes, Places
@@ -17,9 +19,8 @@ from geodb.evaluation.scorecards import PRECISION, Scorecard
 from geodb.evaluation.splits import Split
 from geodb.gazetteer import installed
 from geodb.gazetteer.toponyms import COUNTRY, Toponyms
-from geodb.kernels import Array
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Setting
+from geodb.training.corpus import Photos
+from geodb.training.model import Setting
 
 LOADED = "loaded places"
 

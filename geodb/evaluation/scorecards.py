@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geodb.arrays.kernels import Array
+from geodb.belief.points import RADIUS_CONFIDENCE
+from geodb.belief.regions import CONFIDENCES
 from geodb.evaluation import statistics
 from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, densest, errors_m
 from geodb.evaluation.splits import Split
 from geodb.evaluation.statistics import Bin, Share
-from geodb.evidence.points import RADIUS_CONFIDENCE
-from geodb.evidence.regions import CONFIDENCES
-from geodb.kernels import Array
 
 DISTANCES_KM = (0.1, 0.5, 1, 5, 10, 25, 100, 1000)
 PRECISION = 0.9

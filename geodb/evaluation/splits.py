@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodb.arrays.kernels import Array, offsets
 from geodb.errors import InputError, NotReadyError
-from geodb.kernels import Array, offsets
-from geodb.methods import corpus, options
-from geodb.methods.corpus import Photos
-from geodb.methods.preparation import Preparation
+from geodb.training import corpus, options
+from geodb.training.corpus import Photos
+from geodb.training.preparation import Preparation
 
 KINDS = ("owner", "photo")
 MOST_PER_OWNER = 20

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geodb.kernels import Array
+from geodb.arrays.kernels import Array
 
 _RESAMPLES = 2000
 _BINS = 10

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from geodb.arrays.kernels import Array
 from geodb.evaluation.outcomes import BELIEF
 from geodb.evaluation.scorecards import DISTANCES_KM, Coverage, Honesty, Scorecard, Search
 from geodb.evaluation.statistics import Share
-from geodb.kernels import Array
 
 # How far observed coverage may stray from a region's confidence.
 BELOW, ABOVE = 0.03, 0.08

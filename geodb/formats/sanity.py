@@ -10,7 +10,7 @@ import polars as pl
 
 from geodb.errors import InputError
 from geodb.formats.batch import Batch
-from geodb.sphere import RADIUS_M, to_vectors
+from geodb.geometry.sphere import RADIUS_M, to_vectors
 
 # With fewer rows than this, a majority of bad ones says little about the file.
 _ENOUGH_ROWS = 20

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import shapely
 
-from geodb import hulls
+from geodb.arrays.kernels import Array, offsets
 from geodb.gazetteer.toponyms import (
     COUNTRY,
     DISC_SAMPLE,
@@ -13,9 +13,9 @@ from geodb.gazetteer.toponyms import (
     TOPONYM,
     disc_points,
 )
+from geodb.geometry import hulls
+from geodb.geometry.sphere import METRES_PER_DEGREE, distance_m, to_degrees, to_vectors
 from geodb.hierarchy.areas import SAMPLE_SIZE, set_centres
-from geodb.kernels import Array, offsets
-from geodb.sphere import METRES_PER_DEGREE, distance_m, to_degrees, to_vectors
 
 # Samples keep this far from borders, so that any good outline of a territory holds them all.
 _INLAND_DEGREES = 0.04

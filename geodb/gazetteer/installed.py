@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from geodb import cache
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array, offsets, split_bytes
 from geodb.gazetteer.toponyms import Gazetteer, Toponyms, index
-from geodb.kernels import Array, offsets, split_bytes
 
 # Raise this whenever what is compiled or indexed changes.
 KIND, EDITION = "toponyms", "13"

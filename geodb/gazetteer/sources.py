@@ -12,8 +12,10 @@ import pycountry
 import shapely
 import wordfreq
 
+from geodb.arrays.kernels import Array, offsets
 from geodb.gazetteer import extents
 from geodb.gazetteer.extents import Territory
+from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import (
     COUNTRY,
     REGION,
@@ -23,9 +25,7 @@ from geodb.gazetteer.toponyms import (
     Toponyms,
     town_radius_m,
 )
-from geodb.kernels import Array, offsets
-from geodb.outlines import outlines
-from geodb.terms import Vocabulary, squeeze
+from geodb.text.terms import Vocabulary, squeeze
 
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "ru", "pl", "sv", "tr")
 _SHORT_NAMES = {

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import hulls, lexicon, sphere
+from geodb.arrays.kernels import Array, Number, inline, kernel, offsets, run_of
 from geodb.gazetteer import everyday
-from geodb.kernels import Array, Number, inline, kernel, offsets, run_of
-from geodb.terms import Vocabulary
+from geodb.geometry import hulls, sphere
+from geodb.text import lexicon
+from geodb.text.terms import Vocabulary
 
 KINDS = ("country", "region", "state", "town")
 COUNTRY, REGION, STATE, TOWN = range(4)

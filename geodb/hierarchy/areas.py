@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import hulls, sphere
-from geodb.kernels import Array, inline, kernel
+from geodb.arrays.kernels import Array, inline, kernel
+from geodb.geometry import hulls, sphere
 
 EARTH = 0
 SAMPLE_SIZE = 32

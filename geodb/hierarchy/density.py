@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import sphere
-from geodb.kernels import Array
+from geodb.arrays.kernels import Array
+from geodb.geometry import sphere
 
 FINEST_ZOOM = 18
 # Below this zoom a few photos would colour a whole country, so any photo splits a cell.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodb import sphere
+from geodb.arrays.kernels import Array
+from geodb.geometry import sphere
 from geodb.hierarchy.strata import Stratum
-from geodb.kernels import Array
 
 _COARSER = 3
 _WIDEST_M = 5e6

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodb import sphere
+from geodb.arrays.kernels import Array
+from geodb.geometry import sphere
 from geodb.hierarchy.strata import Stratum
-from geodb.kernels import Array
 
 _MOST_POINTS = 200_000
 _MOST_ROUNDS = 30

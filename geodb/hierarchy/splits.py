@@ -6,9 +6,9 @@ margins. Mass on a halo says "near here, where no training photo was taken".
 
 import numpy as np
 
+from geodb.arrays.kernels import Array, inline, kernel
+from geodb.geometry.sphere import RADIUS_M
 from geodb.hierarchy.areas import Nesting
-from geodb.kernels import Array, inline, kernel
-from geodb.sphere import RADIUS_M
 
 BRANCHES = 4
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import sphere
+from geodb.arrays.kernels import Array, offsets
+from geodb.geometry import sphere
 from geodb.hierarchy import areas
 from geodb.hierarchy.areas import EARTH, Hierarchy, Nesting
-from geodb.kernels import Array, offsets
 
 UNIVERSE = 1
 COARSEST = 2

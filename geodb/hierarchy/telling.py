@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from geodb.arrays.kernels import Array, kernel
 from geodb.hierarchy.areas import EARTH, Hierarchy
-from geodb.kernels import Array, kernel
 
 TERMS_PER_AREA = 12
 DEEPEST_ZOOM = 24

@@ -15,13 +15,13 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from geodb import terms
+from geodb.belief.estimates import Scored
 from geodb.errors import InputError
-from geodb.evidence.estimates import Scored
-from geodb.methods import options
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Model, Setting
-from geodb.methods.preparation import Preparation
+from geodb.text import terms
+from geodb.training import options
+from geodb.training.corpus import Photos
+from geodb.training.model import Model, Setting
+from geodb.training.preparation import Preparation
 
 NAMES = ("tree", "levels", "tfidf", "bayes")
 DEFAULT = "tree"

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import lexicon, methods, sphere, terms
-from geodb.evidence.estimates import Scored
-from geodb.kernels import Array, offsets
-from geodb.methods.model import Model
+from geodb import methods
+from geodb.arrays.kernels import Array, offsets
+from geodb.belief.estimates import Scored
+from geodb.geometry import sphere
+from geodb.text import lexicon, terms
+from geodb.training.model import Model
 
 _FIELDS = ("tag", "title", "caption")
 _MOST_TERMS = 200

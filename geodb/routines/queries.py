@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geodb.evidence import packing
+from geodb.belief import packing
 from geodb.routines.backend import plan
 
 _MOST_AHEAD, _MOST_KNOWN = 16_384, 200_000

@@ -47,7 +47,7 @@ class Client:
 
     @property
     def cache(self) -> Path:
-        from geodb import cache
+        from geodb.arrays import cache
 
         return cache.client_folder()
 

@@ -1,4 +1,4 @@
-"""A crew of Dask workers."""
+"""An executor of Dask workers."""
 
 import logging
 import socket
@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from geodb import cache
+from geodb.arrays import cache
 from geodb.errors import ServerError, UnsupportedError
-from geodb.methods.crew import Kept, Result, in_turn
 from geodb.store import extension, models
 from geodb.store.client import Client
 from geodb.store.session import Progress
+from geodb.training.executor import Handle, Result, in_order
 
 _PATIENCE_SECONDS = 10
 _COPIED_AT_A_TIME = 2**26
@@ -32,12 +32,12 @@ class Cluster:
     ) -> Iterator[Result]:
         self.progress(step, 0, 0)
         futures = (self.dask.submit(work, *task, pure=False) for task in tasks)
-        return in_turn(futures, 2 * sum(self.dask.nthreads().values()))
+        return in_order(futures, 2 * sum(self.dask.nthreads().values()))
 
-    def keep(self, step: str, work: Callable[..., Any], tasks: Iterable[tuple]) -> list[Kept]:
+    def keep(self, step: str, work: Callable[..., Any], tasks: Iterable[tuple]) -> list[Handle]:
         return [self.dask.submit(work, *task, pure=False) for task in tasks]
 
-    def share(self, value: Any) -> Kept:
+    def share(self, value: Any) -> Handle:
         # As a task's result, and not scattered, it outlives the worker that holds it.
         return self.dask.submit(_Constant(value), pure=False)
 

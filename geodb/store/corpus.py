@@ -5,16 +5,16 @@ from operator import itemgetter
 
 import numpy as np
 
-from geodb import geometry
+from geodb.arrays.kernels import Array, offsets
 from geodb.errors import InputError, ServerError
+from geodb.geometry import encoding
 from geodb.hierarchy.areas import SAMPLE_SIZE
-from geodb.kernels import Array, offsets
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Place, Setting
-from geodb.methods.runs import PART, Documents, Part
 from geodb.store import gazetteer
 from geodb.store.fleet import Fleet, Span, spans_of
 from geodb.store.session import Progress, Row, Session
+from geodb.training.corpus import Photos
+from geodb.training.model import Place, Setting
+from geodb.training.runs import PART, Documents, Part
 
 _CHUNK = 50_000
 
@@ -59,8 +59,8 @@ _REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geod
 def located_photos(
     session: Session, fleet: Fleet, checked_source: str | None, progress: Progress
 ) -> Photos:
-    """In order of id, whichever shard they are on. Their documents stay with the fleet's crew."""
-    crew, read = fleet.crew(session, progress), []
+    """In order of id, whichever shard they are on. Their documents stay with the fleet's executor."""
+    executor, read = fleet.executor(session, progress), []
     for holder in fleet.holders(session):
         spans = spans_of(holder, PART, located=True) or [Span(0, -1, 0)]
         for one in fleet.visit_and_keep(
@@ -68,9 +68,9 @@ def located_photos(
         ):
             read.append(one)
             progress(_STEP, 0, 0)
-    chunks, sums = zip(*crew.each(_STEP, itemgetter(1, 2), zip(read)), strict=True)
-    parts = crew.keep(_STEP, _unchanged, zip(read, sums, strict=True))
-    documents = Documents.of(crew, parts, list(map(len, chunks)))
+    chunks, sums = zip(*executor.each(_STEP, itemgetter(1, 2), zip(read)), strict=True)
+    parts = executor.keep(_STEP, _unchanged, zip(read, sums, strict=True))
+    documents = Documents.of(executor, parts, list(map(len, chunks)))
     numbers = np.concatenate(chunks)
     del read, chunks
     if checked_source is not None and not numbers["checked"].any():
@@ -125,7 +125,7 @@ def setting(session: Session, progress: Progress) -> Setting:
             SELECT ARRAY(SELECT ST_Intersects(geom, point::geometry)
                                 OR $3 > 0 AND ST_DWithin(rough, point::geometry, $3, false)
                          FROM unnest($2::bytea[]) point) AS inside FROM region"""
-        points = geometry.points(lon, lat)
+        points = encoding.points(lon, lat)
         runs = (points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK))
         found = [session.query(sql, region, run, metres)[0]["inside"] for run in runs]
         return np.array([one for run in found for one in run], bool)
@@ -146,5 +146,5 @@ def setting(session: Session, progress: Progress) -> Setting:
 def _place(row: Row) -> Place:
     corners = np.array(row["corners"])
     count = int.from_bytes(row["sample"][9:13], "little")
-    sample = geometry.read_multipoints(row["sample"], count)[0] if count else corners
+    sample = encoding.read_multipoints(row["sample"], count)[0] if count else corners
     return Place(row["name"], corners, np.resize(sample, (SAMPLE_SIZE, 2)).astype(np.float32))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from geodb.methods.crew import Crew, Kept, Threads
 from geodb.store.session import Progress, Result, Session
+from geodb.training.executor import Executor, Handle, Threads
 
 if TYPE_CHECKING:  # The server has no psycopg, and never has either of these.
     from geodb.store.cluster import Cluster
@@ -54,7 +54,7 @@ class Fleet:
         """Whether its own server is to score its photos, so that each shard adds its cores."""
         return bool(self.shards) and not self.cluster and holder.has_python
 
-    def crew(self, session: Session, progress: Progress) -> Crew:
+    def executor(self, session: Session, progress: Progress) -> Executor:
         return self.cluster or Threads(session.cores, lambda step: progress(step, 0, 0))
 
     def visit(
@@ -68,8 +68,8 @@ class Fleet:
 
     def visit_and_keep(
         self, step: str, work: Callable[[Session, Any], Any], holder: Any, tasks: list
-    ) -> Iterator[Kept]:
-        """Like `visit`, but the results stay with the crew."""
+    ) -> Iterator[Handle]:
+        """Like `visit`, but the results stay with the executor."""
         if cluster := self.cluster:
             return iter(cluster.keep(step, cluster.visiting(holder, work), zip(tasks)))
         return holder.each(work, tasks)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from geodb import cache, geometry, hulls
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array, offsets, split_bytes
 from geodb.gazetteer import installed, toponyms
 from geodb.gazetteer.toponyms import KINDS, TOPONYM, Gazetteer, Toponyms
+from geodb.geometry import encoding, hulls
 from geodb.hierarchy.areas import SAMPLE_SIZE
-from geodb.kernels import Array, offsets, split_bytes
 from geodb.store.session import Session
-from geodb.terms import Vocabulary
+from geodb.text.terms import Vocabulary
 
 _HOLDERS = ("country_id", "region_id", "state_id")
 
@@ -58,7 +59,7 @@ def read(session: Session) -> Toponyms:
         Vocabulary.of(" ".join(towns["terms"]).split(" ")),
         offsets([terms.count(" ") + 1 for terms in towns["terms"]]),
         np.frombuffer(bytearray(rest["shapes"]), hulls.SHAPE),
-        geometry.read_multipoints(rest["samples"], SAMPLE_SIZE),
+        encoding.read_multipoints(rest["samples"], SAMPLE_SIZE),
         Vocabulary.of(rest["words"]),
         np.array(rest["zipf"], np.float32),
     )
@@ -81,7 +82,7 @@ def _save(session: Session, found: Toponyms, outlines: list[bytes]) -> None:
             "population float4": rows["population"].tolist(),
             "radius_m float4": rows["radius_m"].tolist(),
             "land int8": rows["land"].tolist(),
-            "geom bytea": geometry.points(rows["lon"], rows["lat"]),
+            "geom bytea": encoding.points(rows["lon"], rows["lat"]),
             "terms text": _spaced(found.names, found.name_starts),
         },
     )
@@ -90,8 +91,8 @@ def _save(session: Session, found: Toponyms, outlines: list[bytes]) -> None:
         {
             "id int4": list(range(len(shapes))),
             "outline bytea": outlines,
-            "footprint bytea": geometry.footprints(shapes),
-            "points bytea": geometry.multipoints(found.samples),
+            "footprint bytea": encoding.footprints(shapes),
+            "points bytea": encoding.multipoints(found.samples),
             "shape bytea": split_bytes(shapes, np.arange(len(shapes) + 1)),
         },
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from geodb import methods
-from geodb.evidence.estimates import Scored
+from geodb.belief.estimates import Scored
 from geodb.methods import explanation
 from geodb.store import scoring
 from geodb.store.models import Stored

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import cache, geometry, hulls, methods
+from geodb import methods
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array, offsets, split_bytes
 from geodb.errors import InputError
+from geodb.geometry import encoding, hulls
 from geodb.hierarchy.areas import SAMPLE_SIZE, Hierarchy
-from geodb.kernels import Array, offsets, split_bytes
-from geodb.methods.model import Calibration, Model, TermTable
 from geodb.store import gazetteer
 from geodb.store.session import Columns, Row, Session
-from geodb.terms import Vocabulary
+from geodb.text.terms import Vocabulary
+from geodb.training.model import Calibration, Model, TermTable
 
 _CHUNK = 20_000
 _COUNT = np.dtype([("area", "<i4"), ("count", "<i4")])
@@ -142,8 +144,8 @@ def _area_columns(model: Model, start: int) -> Columns:
         "voices float4": areas.weight.tolist(),
         "level int2": areas.level.tolist(),
         "name text": list(map(model.area_names.get, ids)),
-        "geom bytea": geometry.footprints(areas.shapes),
-        "points bytea": geometry.multipoints(areas.samples),
+        "geom bytea": encoding.footprints(areas.shapes),
+        "points bytea": encoding.multipoints(areas.samples),
         "shape bytea": split_bytes(areas.shapes, np.arange(areas.size + 1)),
     }
 
@@ -209,7 +211,7 @@ def _read_hierarchy(session: Session, model_id: int) -> Hierarchy:
         _listed(rows, "level", np.int16),
         _listed(rows, "weight", np.float32),
         _packed(rows, "shapes", hulls.SHAPE),
-        np.concatenate([geometry.read_multipoints(row["samples"], SAMPLE_SIZE) for row in rows]),
+        np.concatenate([encoding.read_multipoints(row["samples"], SAMPLE_SIZE) for row in rows]),
     )
 
 

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodb import geometry, methods
-from geodb.evidence import estimates, keys, masses
-from geodb.evidence.estimates import Scored
-from geodb.evidence.regions import CONFIDENCES
-from geodb.kernels import split_bytes
+from geodb import methods
+from geodb.arrays.kernels import split_bytes
+from geodb.belief import estimates, keys, masses
+from geodb.belief.estimates import Scored
+from geodb.belief.regions import CONFIDENCES
+from geodb.geometry import encoding
 from geodb.store import models
 from geodb.store.fleet import LONE, Fleet, Span, spans_of
 from geodb.store.models import Stored
@@ -59,7 +60,7 @@ def describe(stored: Stored, scored: Scored) -> dict[str, list[Any]]:
         "plausibility_key int4": plausibility,
         "probability_key int4": probability,
         "radius_m float4": found.radius_m.tolist(),
-        "geom bytea": geometry.points(found.lon, found.lat),
+        "geom bytea": encoding.points(found.lon, found.lat),
     }
     for i, confidence in enumerate(CONFIDENCES):
         of_placed[f"region_{confidence * 100:.0f} bytea"] = regions[i :: len(CONFIDENCES)]

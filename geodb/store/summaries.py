@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geodb import sphere, terms
-from geodb.evidence.packing import FOCAL, MASS_UNITS
+from geodb.arrays.kernels import Array
+from geodb.belief.packing import FOCAL, MASS_UNITS
+from geodb.geometry import sphere
 from geodb.hierarchy import density, telling
 from geodb.hierarchy.areas import EARTH, SAMPLE_SIZE
-from geodb.kernels import Array
-from geodb.methods.model import Model
-from geodb.methods.wordlists import PHOTO_WORDS, STOP_WORDS
 from geodb.store import models
 from geodb.store.models import Stored
 from geodb.store.session import Columns, Progress, Session, quiet
+from geodb.text import terms
+from geodb.text.wordlists import PHOTO_WORDS, STOP_WORDS
+from geodb.training.model import Model
 
 _TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('geodb.summaries'))"
 _MASSES = """
@@ -103,7 +104,7 @@ def _spread(session: Session, model: Model, own: Array, named: Array) -> tuple[A
 def _readable(model: Model) -> Array:
     """The terms worth showing. French articles point to France, but tell a reader nothing."""
     readable = np.diff(model.terms.vocabulary.bounds) >= _SHORTEST_TERM_BYTES
-    rows = model.rows(terms.extract([terms.document([*STOP_WORDS, *PHOTO_WORDS])]))
+    rows = model.rows(terms.extract([fields.record([*STOP_WORDS, *PHOTO_WORDS])]))
     readable[rows[rows >= 0]] = False
     return readable
 

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from geodb import methods, terms
+from geodb import methods
 from geodb.errors import InputError, NotReadyError, UnsupportedError
-from geodb.methods.corpus import Photos
 from geodb.store import corpus, gazetteer, locating, models, scoring, summaries
 from geodb.store.fleet import LONE, Fleet
 from geodb.store.models import Stored
 from geodb.store.session import Progress, Session, quiet
+from geodb.training.corpus import Photos
 
 # Whatever commits from now on has a transaction id no older than this.
 _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
@@ -104,7 +104,7 @@ def rehearse(session: Session) -> None:
     kinds = (object, float, float, np.int32, np.int32, np.int16, bool)
     nothing = Photos(*(np.empty(0, kind) for kind in kinds))
     model = methods.train(methods.DEFAULT, nothing, {}, corpus.setting(session, quiet))
-    locating.locate(Stored(0, model), terms.document(["paris"], "In New York"))
+    locating.locate(Stored(0, model), fields.record(["paris"], "In New York"))
 
 
 @contextmanager

@@ -5,11 +5,12 @@ import pytest
 import shapely
 
 from benchmarks import accuracy
-from geodb import geometry, methods, sample, sphere
+from geodb import methods, sample
 from geodb.evaluation import beliefs, frames, outcomes, runs, scorecards, splits
 from geodb.evaluation.outcomes import CIRCLES_M, Places
+from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import TOWN, decode
-from geodb.outlines import outlines
+from geodb.geometry import encoding, sphere
 from geodb.store import gazetteer, models
 from geodb.store.client import Client
 
@@ -51,7 +52,7 @@ def sampled(stored):
 def test_circles(stored, sampled):
     """SQL's circle is a polygon, which is inside the circle and around one 0.2% smaller."""
     found, centres = sampled
-    points = geometry.points(*sphere.to_degrees(centres))
+    points = encoding.points(*sphere.to_degrees(centres))
     rows = stored[0].query(_CIRCLES, points, CIRCLES_M.tolist())
     inner, outer = (beliefs.in_circles(found, centres, CIRCLES_M * by) for by in (0.998, 1))
     for name, least, most in zip(("belief", "probability"), inner, outer, strict=True):

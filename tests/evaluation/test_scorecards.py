@@ -8,7 +8,7 @@ from scipy import sparse
 from geodb.evaluation import scorecards, tables
 from geodb.evaluation.outcomes import Claims, Outcomes, Places
 from geodb.evaluation.splits import Split
-from geodb.methods.corpus import Photos
+from geodb.training.corpus import Photos
 
 KM = 1 / 111.19508
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodb import hulls, sphere
+from geodb.geometry import hulls, sphere
 from geodb.hierarchy import grid, strata
 from geodb.hierarchy.grid import Grid
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodb import sphere
+from geodb.geometry import sphere
 from geodb.hierarchy import medoids
 
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from geodb import methods, terms
+from geodb import methods
+from geodb.belief.packing import MEASURES
+from geodb.belief.rules import RULES
 from geodb.errors import InputError
-from geodb.evidence.packing import MEASURES
-from geodb.evidence.rules import RULES
-from geodb.methods import levels, trials
-from geodb.methods.language import Ranking
+from geodb.methods.papers import levels, stratified
+from geodb.methods.papers.language import Ranking
+from geodb.text import terms
 from tests.methods.worlds import BARE, errors_m, towns
 
 TRAIN, TEST = towns(3000), towns(300, seed=1)
@@ -54,7 +55,7 @@ def test_every_rule_and_decision_finds_the_town(paper):
 def test_the_papers_decision_gives_a_medoid(paper):
     scored = methods.score(paper, TEST.documents)
     chosen = levels.choices(paper, terms.extract(TEST.documents))["dempster", "probability"]
-    assert np.array_equal(scored.points, trials.anchors(paper)[chosen.area[:, -1]])
+    assert np.array_equal(scored.points, stratified.anchors(paper)[chosen.area[:, -1]])
 
 
 @pytest.mark.parametrize("rule", RULES)

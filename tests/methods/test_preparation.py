@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from geodb import terms
-from geodb.methods.model import Setting
-from geodb.methods.preparation import Preparation, prepare
+from geodb.training.model import Setting
+from geodb.training.preparation import Preparation, prepare
 from tests.methods.worlds import BARE, photos_of
 
 CROWD = [f"tower,unique{number}" for number in range(20)]
@@ -35,7 +34,7 @@ def test_defaults_remove_coarse_silent_and_repeated_photos():
 
 def test_a_title_stands_in_for_tags_unless_tags_are_required():
     photos = photos_of(CROWD)
-    photos.documents[0] = terms.document([], "Tower")
+    photos.documents[0] = fields.record([], "Tower")
     assert cleaned(photos)[2] == {}
     assert cleaned(photos, require_tags=True)[2] == {"photos without tags": 1}
 

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from geodb import sample
+from geodb.arrays.kernels import offsets
 from geodb.errors import InputError
-from geodb.kernels import offsets
-from geodb.methods import corpus, runs
-from geodb.methods.crew import Threads
-from geodb.methods.runs import Documents, Part, Runs
-from geodb.methods.tree import Options, counts, growing
+from geodb.methods.tree import Options
+from geodb.methods.tree.sources.terms import counts, fitting
+from geodb.training import corpus, runs
+from geodb.training.executor import Threads
+from geodb.training.runs import Documents, Part, Runs
 from tests.helpers import as_photos
 
 
@@ -64,4 +65,4 @@ def test_a_model_past_the_limit_is_refused(setting, monkeypatch):
     monkeypatch.setattr(counts, "_MOST_ENTRIES", 1000)
     found = corpus.read(as_photos(sample.generate(300)))
     with pytest.raises(InputError, match="more than 1,000 counts"):
-        growing.trial(found, found.photos, Options(), setting, True)
+        fitting.trial(found, found.photos, Options(), setting, True)

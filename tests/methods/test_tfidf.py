@@ -3,10 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 
-from geodb import methods, sphere, terms
-from geodb.methods import cells, postings, tfidf, trials
-from geodb.methods.language import Ranking
-from geodb.methods.model import WEIGHT_UNITS, TermTable, to_weights
+from geodb import methods
+from geodb.geometry import sphere
+from geodb.methods.papers import cells, postings, stratified, tfidf
+from geodb.methods.papers.language import Ranking
+from geodb.text import terms
+from geodb.training.model import WEIGHT_UNITS, TermTable, to_weights
 from tests.methods.worlds import BARE, photos_of
 
 LITERAL = {"count": "photos", "unseen_owners": 0, "lead_weight": 0, "decision": "centroid"}
@@ -35,12 +37,12 @@ def test_figure_2():
     weights = to_weights(np.log([[score] for cells in table.values() for score in cells.values()]))
     stored = TermTable(terms.Vocabulary.of([*table]), np.array([0, 3, 5, 7]), area, area, weights)
     model = methods.ready(dataclasses.replace(model, terms=stored))
-    document = terms.document(["cabotcircus", "bristol", "shoppingcentre"])
+    document = fields.record(["cabotcircus", "bristol", "shoppingcentre"])
     ranking, lead = tfidf.sums(model, postings.bags(model, terms.extract([document])))
     assert lead.tolist() == [0]
     assert ranking.area[0, :4].tolist() == [b, a, c, 0]
     assert ranking.score[0, :3] == pytest.approx([1.1, 0.1, 0], abs=1e-3)
-    assert np.array_equal(methods.score(model, [document]).points[0], trials.anchors(model)[b])
+    assert np.array_equal(methods.score(model, [document]).points[0], stratified.anchors(model)[b])
 
 
 def test_equation_1_and_keeping_each_cells_best_terms():
@@ -61,7 +63,7 @@ def test_equation_1_and_keeping_each_cells_best_terms():
 def test_smoothing_shares_with_true_neighbours_and_can_change_the_winner():
     model = row_of_cells(neighbours=0.4, decision="centroid")
     leaves = np.flatnonzero(model.hierarchy.is_leaf)
-    a, b, c, far, _ = leaves[np.argsort(sphere.to_degrees(trials.anchors(model)[leaves])[0])]
+    a, b, c, far, _ = leaves[np.argsort(sphere.to_degrees(stratified.anchors(model)[leaves])[0])]
     ranking = Ranking(np.array([[far, a, b]], np.int32), np.array([[0.31, 0.3, 0.29]], np.float32))
     masses, best = cells.evidence(model, ranking)
     found = dict(zip(masses.area, masses.mass, strict=True))

@@ -4,16 +4,20 @@ import numpy as np
 import polars as pl
 import pytest
 
-from geodb import cache, methods, sample, sphere, terms
-from geodb.evidence import estimates
-from geodb.evidence.estimates import PROMISED
-from geodb.kernels import take_runs
-from geodb.methods import corpus
-from geodb.methods.model import WEIGHT_UNITS
-from geodb.methods.tree import Options, growing, hearing, paths, reading, shipped, training
-from geodb.methods.tree.descent import CROWDING_POWER
-from geodb.methods.tree.forks import Forks
-from geodb.methods.tree.weights import CROWDING, NETWORK
+from geodb import methods, sample
+from geodb.arrays import cache
+from geodb.arrays.kernels import take_runs
+from geodb.belief import estimates
+from geodb.belief.estimates import PROMISED
+from geodb.geometry import sphere
+from geodb.methods.tree import Options, fitting, reading, shipped
+from geodb.methods.tree.sources.terms import fitting, matching, paths
+from geodb.methods.tree.sources.terms.descent import CROWDING_POWER
+from geodb.methods.tree.sources.terms.forks import Forks
+from geodb.methods.tree.sources.terms.weights import CROWDING, NETWORK
+from geodb.text import terms
+from geodb.training import corpus
+from geodb.training.model import WEIGHT_UNITS
 from tests.helpers import as_photos
 
 
@@ -45,7 +49,7 @@ def within_1_km(model, photos):
 
 def test_counts_are_distinct_voices(setting):
     found = corpus.read(as_photos(sample.generate(600, new_york=0.8)))
-    grown = growing.trial(found, found.photos, Options(), setting, True).model
+    grown = fitting.trial(found, found.photos, Options(), setting, True).model
     hierarchy, table = grown.hierarchy, grown.terms
     words, own = table.vocabulary.strings(), found.vocabulary.strings()
     voices, (used, starts) = {}, found.uses.fetch("")
@@ -65,7 +69,7 @@ def test_counts_are_distinct_voices(setting):
 
 def test_descent_agrees_with_multiplying_shares_down_the_tree(model, unseen):
     found = terms.extract(unseen.documents[:40])
-    heard = hearing.hear(found, reading.identify(model, found).row)
+    heard = matching.hear(found, reading.identify(model, found).row)
     masses, table = reading.read(model, found).descent.masses, model.terms
     children = cache.restore("forks", Forks, model.derived).children
 
@@ -94,7 +98,7 @@ def test_descent_agrees_with_multiplying_shares_down_the_tree(model, unseen):
 
 def test_the_gradient_of_the_paths_is_the_slope_of_their_loss(frame, setting):
     found = corpus.without_bulk_uploads(corpus.read(as_photos(frame.head(400))))
-    made = training.observe(training.hold_out(found, Options(), setting)[0])
+    made = fitting.observe(fitting.hold_out(found, Options(), setting)[0])
     row_starts, chosen = take_runs(made.row_starts, made.entry)
 
     def loss(weights):
@@ -145,7 +149,7 @@ def test_one_owners_uploads_count_as_a_handful(frame, setting):
         )
         photos = as_photos(pl.concat([frame, spam], how="diagonal_relaxed"))
         trained = methods.train("tree", photos, {}, setting)
-        masses, shapes, _ = methods.score(trained, [terms.document(["times square"])])
+        masses, shapes, _ = methods.score(trained, [fields.record(["times square"])])
         return masses.mass[sphere.to_degrees(shapes["centre"])[0] > 0].sum()
 
     assert share_in_paris(5000, 1) <= share_in_paris(5, 5) < share_in_paris(300, 300) / 2
@@ -174,5 +178,5 @@ def test_photos_of_one_spot_place_their_like(frame, setting):
 @pytest.mark.parametrize("count", [0, 1, 2, 30])
 def test_any_number_of_photos_makes_a_model(frame, setting, count):
     trained = methods.train("tree", as_photos(frame.head(count)), {}, setting)
-    lon, lat = sphere.to_degrees(methods.score(trained, [terms.document(["Lisbon"])]).points[0])
+    lon, lat = sphere.to_degrees(methods.score(trained, [fields.record(["Lisbon"])]).points[0])
     assert (lon, lat) == pytest.approx((-9.14, 38.72), abs=0.1)

@@ -6,11 +6,12 @@ import json
 import numpy as np
 import pytest
 
-from geodb import methods, sphere
+from geodb import methods
+from geodb.belief import estimates
+from geodb.belief.correction import MOST_FOCAL
 from geodb.errors import NotReadyError
-from geodb.evidence import estimates
-from geodb.evidence.correction import MOST_FOCAL
-from geodb.methods.corpus import Photos
+from geodb.geometry import sphere
+from geodb.training.corpus import Photos
 from tests.methods.worlds import BARE, errors_m, photos_of, towns
 
 TRAIN, TEST = towns(4000), towns(1500, seed=1)

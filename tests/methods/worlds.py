@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from geodb import sphere, terms
+from geodb.geometry import sphere
 from geodb.hierarchy import strata
 from geodb.hierarchy.strata import Stratum
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Setting
+from geodb.training.corpus import Photos
+from geodb.training.model import Setting
 
 BARE = Setting(None, [], None, None)
 
@@ -14,7 +14,7 @@ BARE = Setting(None, [], None, None)
 def photos_of(tags, lon=0.0, lat=0.0, owner=None, **columns):
     """`tags` has one string for each photo. Without `owner`, each photo has its own."""
     size = len(tags)
-    documents = np.array([terms.document(one.split(",")) for one in tags], object)
+    documents = np.array([fields.record(one.split(",")) for one in tags], object)
     photos = Photos(
         documents,
         np.zeros(size) + lon,

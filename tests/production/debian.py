@@ -9,7 +9,8 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
-from geodb import cache, resources
+from geodb import resources
+from geodb.arrays import cache
 from geodb.embedded import account
 from geodb.gazetteer import installed
 from tests.helpers import connect

@@ -8,11 +8,11 @@ from distributed import LocalCluster
 
 import geodb
 from geodb.errors import ServerError, UnsupportedError
-from geodb.methods import runs
 from geodb.store import cluster, corpus, scoring
 from geodb.store.client import Client
 from geodb.store.fleet import Fleet
 from geodb.store.session import quiet
+from geodb.training import runs
 from tests.helpers import connect
 from tests.production.checks import answers, assert_scored_afresh, stored_model
 
@@ -59,13 +59,13 @@ def test_preparation_and_another_method(workers, trained_url, clone, trained_tem
 
 
 def test_a_lost_worker_s_photos_are_read_again_unless_they_changed(workers, trained_url):
-    with Client(trained_url) as client, cluster.joined(workers.scheduler_address, quiet) as crew:
-        documents = corpus.located_photos(client, Fleet(cluster=crew), None, quiet).documents
+    with Client(trained_url) as client, cluster.joined(workers.scheduler_address, quiet) as executor:
+        documents = corpus.located_photos(client, Fleet(cluster=executor), None, quiet).documents
         before = list(documents)
-        crew.dask.restart_workers(list(crew.dask.nthreads())[:1])
+        executor.dask.restart_workers(list(executor.dask.nthreads())[:1])
         assert list(documents) == before
         client.query("UPDATE geodb.photo SET title = 'changed' WHERE id % 100 = 0")
-        crew.dask.restart_workers(list(crew.dask.nthreads()))
+        executor.dask.restart_workers(list(executor.dask.nthreads()))
         with pytest.raises(ServerError, match="changed since"):
             list(documents)
 

@@ -6,7 +6,8 @@ import numpy as np
 import psycopg
 import pytest
 
-from geodb import cache, sample
+from geodb import sample
+from geodb.arrays import cache
 from geodb.gazetteer import installed
 from geodb.store import gazetteer, models, scoring, training
 from geodb.store.client import Client

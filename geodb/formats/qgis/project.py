@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 import pyproj
 
-from geodb.evidence.regions import CONFIDENCES
+from geodb.belief.regions import CONFIDENCES
 from geodb.formats.qgis import styles
 from geodb.formats.qgis.styles import Rule, node
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, tostring
 
-from geodb.evidence.regions import CONFIDENCES
+from geodb.belief.regions import CONFIDENCES
 
 VERSION = "3.22.0"
 # The scale of zoom 0 on a screen of 96 pixels an inch.

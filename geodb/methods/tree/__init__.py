@@ -3,10 +3,10 @@
 from typing import Any
 
 from geodb.methods.tree.derived import derive
-from geodb.methods.tree.growing import Options
+from geodb.methods.tree.fitting import fit
 from geodb.methods.tree.reading import heeded
 from geodb.methods.tree.scoring import score
-from geodb.methods.tree.training import fit
+from geodb.methods.tree.sources.terms.fitting import Options
 
 __all__ = ["PRESETS", "Options", "derive", "fit", "heeded", "score"]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from geodb.evidence.masses import Masses
+from geodb.arrays.kernels import Array, kernel
+from geodb.belief.masses import Masses
 from geodb.gazetteer.toponyms import DISCS, TOWN
-from geodb.kernels import Array, kernel
-from geodb.methods.tree.descent import Descent
-from geodb.methods.tree.mentions import Shortlist
 from geodb.methods.tree.mixture import ALL_PHOTOS, HIERARCHY, NOWHERE, Choices
+from geodb.methods.tree.sources.places.mentions import Shortlist
+from geodb.methods.tree.sources.terms.descent import Descent
 
 # Smaller masses are not worth a focal area.
 _LEAST = 0.001

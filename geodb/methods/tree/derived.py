@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from geodb import cache, hulls, lexicon, sphere
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array
 from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import TOPONYM, Gazetteer, Toponyms
-from geodb.kernels import Array
-from geodb.methods import wordlists
-from geodb.methods.model import Model
-from geodb.methods.tree import routes, weights
-from geodb.methods.tree.forks import Forks, link
-from geodb.methods.tree.mentions import OWN
+from geodb.geometry import hulls, sphere
 from geodb.methods.tree.mixture import Background
-from geodb.terms import Vocabulary, squeeze
+from geodb.methods.tree.sources.places.mentions import OWN
+from geodb.methods.tree.sources.terms import routes, weights
+from geodb.methods.tree.sources.terms.forks import Forks, link
+from geodb.text import lexicon, wordlists
+from geodb.text.terms import Vocabulary, squeeze
+from geodb.training.model import Model
 
 # Words that may tip a balance, but are no reason to place a photo.
 _IDLE = (*wordlists.STOP_WORDS, *wordlists.PHOTO_WORDS)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN
-from geodb.kernels import (
+from geodb.arrays.kernels import (
     Array,
     Number,
     Record,
@@ -21,12 +20,13 @@ from geodb.kernels import (
     run_of,
     take_runs,
 )
+from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN
+from geodb.geometry.sphere import RADIUS_M
 from geodb.methods.tree import network
-from geodb.methods.tree.descent import Descent
-from geodb.methods.tree.mentions import OWN, Shortlist, favoured
 from geodb.methods.tree.network import Network, Schedule
-from geodb.sphere import RADIUS_M
-from geodb.terms import CLOSES, TAG, WHOLE, Terms
+from geodb.methods.tree.sources.places.mentions import OWN, Shortlist, favoured
+from geodb.methods.tree.sources.terms.descent import Descent
+from geodb.text.terms import CLOSES, TAG, WHOLE, Terms
 
 HIERARCHY, NOWHERE = 0, 1
 # The Earth's first child holds every training photo.

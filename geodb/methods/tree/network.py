@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.kernels import Array, inline, kernel
+from geodb.arrays.kernels import Array, inline, kernel
 
 # Rows at a time, so that the hidden layers stay in the processor's cache.
 _BLOCK = 128

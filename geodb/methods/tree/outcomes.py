@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from geodb import hulls, sphere
+from geodb.arrays.kernels import Array, offsets
 from geodb.gazetteer.toponyms import DISCS, TOWN
-from geodb.kernels import Array, offsets
-from geodb.methods.corpus import Photos
-from geodb.methods.model import Model
-from geodb.methods.tree import rehearsal
+from geodb.geometry import hulls, sphere
 from geodb.methods.tree.mixture import HIERARCHY, NOWHERE, Choices, Outcomes
 from geodb.methods.tree.reading import Reading, read
+from geodb.methods.tree.sources.places import synthetic
+from geodb.training.corpus import Photos
+from geodb.training.model import Model
 
 _STRANGERS = 0.05
 
@@ -40,11 +40,11 @@ def with_strangers(
     Without these, a collection from one city would teach that no name ever means anywhere else.
     Terse copies of real photos keep it from learning that a photo with few tags is a stranger.
     """
-    count = int(photos.size * _STRANGERS * rehearsal.insularity(model)) + 1
+    count = int(photos.size * _STRANGERS * synthetic.insularity(model)) + 1
     local = random.integers(photos.size, size=3 * count)
     made_up = [
-        rehearsal.strangers(model, count, random),
-        (rehearsal.terse(reading.terms, local, random), photos.lon[local], photos.lat[local]),
+        synthetic.strangers(model, count, random),
+        (synthetic.terse(reading.terms, local, random), photos.lon[local], photos.lat[local]),
     ]
     parts = [of(model, reading, photos.lon, photos.lat)]
     parts += [of(model, read(model, terms), lon, lat) for terms, lon, lat in made_up]

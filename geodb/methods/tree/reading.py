@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb import cache
+from geodb.arrays import cache
+from geodb.arrays.kernels import Array
 from geodb.gazetteer.toponyms import Gazetteer
-from geodb.kernels import Array
-from geodb.methods.model import Model
-from geodb.methods.tree import descent, hearing, mentions, mixture
+from geodb.methods.tree import mixture
 from geodb.methods.tree.derived import world
-from geodb.methods.tree.descent import Descent
-from geodb.methods.tree.forks import Forks
-from geodb.methods.tree.hearing import Lexicon, Names
-from geodb.methods.tree.mentions import Shortlist
 from geodb.methods.tree.mixture import Background, Choices
-from geodb.methods.tree.routes import Routes
-from geodb.terms import Terms
+from geodb.methods.tree.sources.places import mentions
+from geodb.methods.tree.sources.places.mentions import Shortlist
+from geodb.methods.tree.sources.terms import descent, matching
+from geodb.methods.tree.sources.terms.descent import Descent
+from geodb.methods.tree.sources.terms.forks import Forks
+from geodb.methods.tree.sources.terms.matching import Lexicon, Names
+from geodb.methods.tree.sources.terms.routes import Routes
+from geodb.text.terms import Terms
+from geodb.training.model import Model
 
 
 class Reading(NamedTuple):
@@ -30,7 +32,7 @@ class Reading(NamedTuple):
 
 
 def identify(model: Model, terms: Terms) -> Names:
-    return hearing.identify(
+    return matching.identify(
         terms, Lexicon(*map(model.derived.__getitem__, Lexicon._fields)), world(model)
     )
 
@@ -39,7 +41,7 @@ def read(model: Model, terms: Terms) -> Reading:
     derived, names = model.derived, identify(model, terms)
     forks = cache.restore("forks", Forks, derived)
     routes = cache.restore("routes", Routes, derived)
-    down = descent.descend(hearing.hear(terms, names.row), model.terms, forks, routes)
+    down = descent.descend(matching.hear(terms, names.row), model.terms, forks, routes)
     found = mentions.find(terms, names, world(model), derived["home"])
     if len(derived["own.rows"]):
         found = np.concatenate([found, _own_mentions(model, terms, names)], dtype=found.dtype)
@@ -61,9 +63,9 @@ def heeded(model: Model, terms: Terms) -> Array:
 def _own_mentions(model: Model, terms: Terms, names: Names) -> Array:
     own = cache.restore("own", Gazetteer, model.derived)
     hashes = terms.found["hash"]
-    name = hearing.lookup(own, hashes)
+    name = matching.lookup(own, hashes)
     # A name that the world's gazetteer has too is overruled or ignored as it was there.
-    name[(names.name < 0) & (hearing.lookup(world(model), hashes) >= 0)] = -1
+    name[(names.name < 0) & (matching.lookup(world(model), hashes) >= 0)] = -1
     name[np.isin(hashes, model.derived["ignored"])] = -1
     found = mentions.find(terms, Names(name, name, name < -1), own, np.zeros(0, bool))
     found["area"], found["at_home"] = model.derived["own.areas"][found["toponym"]], True

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from geodb.evidence import focus, points
-from geodb.evidence.estimates import Scored
+from geodb.arrays.kernels import Array
+from geodb.belief import points, rescaling
+from geodb.belief.estimates import Scored
 from geodb.hierarchy.areas import EARTH
-from geodb.kernels import Array
-from geodb.methods.model import Model
-from geodb.methods.tree import blending, mixture, restraint
-from geodb.methods.tree.descent import Descent
+from geodb.methods.tree import blending, mixture
 from geodb.methods.tree.reading import Reading, read
-from geodb.terms import CAPTION, Terms
+from geodb.methods.tree.sources.places import territories
+from geodb.methods.tree.sources.terms.descent import Descent
+from geodb.text.terms import CAPTION, Terms
+from geodb.training.model import Model
 
 # How many times less likely a place is for being outside the collection's home, or in a caption.
 _ABROAD = 30.0
@@ -26,11 +27,11 @@ def conclude(model: Model, reading: Reading) -> Scored:
     if home := int(model.parameters.get("home", EARTH)):
         down = _mostly_at_home(model, down)
     share = mixture.shares(choices, model.parameters["mixture"], _penalties(reading, home))
-    masses = blending.blend(choices, restraint.abstaining(model, reading, share), named, down, home)
+    masses = blending.blend(choices, territories.abstaining(model, reading, share), named, down, home)
     shapes = model.shapes(masses.area)
     scored = Scored(masses, shapes, points.best(masses, shapes))
-    scored = restraint.within_territories(model, reading, scored)
-    return focus.apply(scored, model.parameters["tilt"])
+    scored = territories.within_territories(model, reading, scored)
+    return rescaling.apply(scored, model.parameters["tilt"])
 
 
 def _penalties(reading: Reading, home: int) -> Array:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from geodb import resources
-from geodb.kernels import Array
+from geodb.arrays.kernels import Array
 
 PATH = resources.DATA / "tree.json"
 

@@ -1,0 +1,1 @@
+"""The sphere, and shapes on it as arrays."""

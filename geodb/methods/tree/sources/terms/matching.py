@@ -1,0 +1,165 @@
+"""Which of a photo's terms count, and how much."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodb.arrays.kernels import Array, Number, inline, kernel
+from geodb.gazetteer.toponyms import OPENING_LETTERS, Gazetteer, opening
+from geodb.methods.tree.sources.terms.descent import Heard
+from geodb.methods.tree.sources.terms.forks import MOST_TERMS
+from geodb.text import lexicon
+from geodb.text.terms import CAPTION, TAG, WHOLE, Terms, hash_of
+
+CAPTION_STRENGTH = 0.4
+_OVERRULED = -2
+# The shortest city name that is looked for inside a tag, and the least that the tag has besides.
+_SHORTEST_NAME, _SHORTEST_REST = OPENING_LETTERS, 2
+# In UTF-8, Chinese and Japanese characters start with one of these bytes, and take three.
+_FIRST_CJK, _LAST_CJK = 0xE3, 0xE9
+
+
+class Names(NamedTuple):
+    """For each occurrence of a term, its row in the term table and its name in the gazetteer.
+
+    Either is negative if the term is unknown there, or if a longer phrase speaks for it.
+    A `partial` name only begins or ends a tag that was written without spaces: `hallesdelyon`.
+    """
+
+    row: Array
+    name: Array
+    partial: Array
+
+
+class Lexicon(NamedTuple):
+    """A model's lexicon, the rows that several voices used, and the hashes of terms to ignore."""
+
+    slots: Array
+    sieve: Array
+    shared: Array
+    ignored: Array
+
+
+def identify(terms: Terms, known: Lexicon, gazetteer: Gazetteer) -> Names:
+    hashes, (slots, sieve, shared, ignored) = np.ascontiguousarray(terms.found["hash"]), known
+    row, name = lexicon.find(slots, hashes, sieve), lookup(gazetteer, hashes)
+    _overrule(terms.starts, terms.found, row, shared, name, gazetteer.notable)
+    names = gazetteer.city_slots, gazetteer.city_lengths, gazetteer.slots, gazetteer.notable
+    partial = _find_within(terms.found, terms.letters, row, shared, name, *names)
+    if len(ignored):
+        silenced = _ignored(terms, ignored)
+        row[silenced] = name[silenced] = -1
+    return Names(row, name, partial)
+
+
+def lookup(gazetteer: Gazetteer, hashes: Array) -> Array:
+    return lexicon.find(gazetteer.slots, hashes, gazetteer.sieve)
+
+
+def hear(terms: Terms, row: Array) -> Heard:
+    return Heard(*_hear(terms.starts, terms.found, row))
+
+
+def _ignored(terms: Terms, ignored: Array) -> Array:
+    """The ignored terms, and the words within them."""
+    found = terms.found
+    end = found["start"] + found["length"]
+    return end <= np.maximum.accumulate(np.where(np.isin(found["hash"], ignored), end, 0))
+
+
+@kernel
+def _find_within(
+    found: Array,
+    letters: Array,
+    row: Array,
+    shared: Array,
+    name: Array,
+    city_slots: Array,
+    city_lengths: Array,
+    slots: Array,
+    notable: Array,
+) -> Array:
+    partial = np.zeros(len(found), np.bool_)
+    for i in range(len(found)):
+        if (found[i]["words"] > 1) | (name[i] >= 0) | (row[i] >= 0) & shared[max(row[i], 0)]:
+            continue
+        start, end = found[i]["start"], found[i]["start"] + found[i]["length"]
+        if _FIRST_CJK <= letters[start] <= _LAST_CJK:
+            for stop in range(start + 6, min(end, start + 19), 3):
+                within = lexicon.row_of(slots, hash_of(letters, start, stop))
+                if within >= 0 and notable[within]:
+                    name[i], partial[i] = within, True
+            continue
+        if found[i]["field"] != TAG or found[i]["edges"] != WHOLE:
+            continue
+        name[i] = _city_at_an_end(letters, start, end, city_slots, city_lengths)
+        partial[i] = name[i] >= 0
+    return partial
+
+
+@inline
+def _city_at_an_end(letters: Array, start: int, end: int, slots: Array, lengths: Array) -> int:
+    """The longest name of a city that begins or ends a tag, or -1."""
+    longest = min(end - start - _SHORTEST_REST, 16)
+    closing: Number = 0
+    if longest < _SHORTEST_NAME:
+        return -1
+    for length in range(_SHORTEST_NAME, longest + 1):
+        closing |= lengths[opening(letters, end - length)] & 1 << length
+    possible = closing | lengths[opening(letters, start)]
+    for length in range(longest if possible else 0, _SHORTEST_NAME - 1, -1):
+        if possible >> length & 1:
+            first = lexicon.row_of(slots, hash_of(letters, start, start + length))
+            last = lexicon.row_of(slots, hash_of(letters, end - length, end))
+            if max(first, last) >= 0:
+                return max(first, last)
+    return -1
+
+
+@kernel
+def _overrule(
+    starts: Array, found: Array, row: Array, shared: Array, name: Array, notable: Array
+) -> None:
+    """A known tag or a notable name silences its words; any name silences the names within it.
+
+    Longer phrases come before those within them, so it is enough to know how far they reach.
+    """
+    for photo in range(len(starts) - 1):
+        silent_until = nameless_until = 0
+        for i in range(starts[photo], starts[photo + 1]):
+            end = found[i]["start"] + found[i]["length"]
+            if end <= silent_until:
+                row[i] = _OVERRULED
+            if end <= nameless_until:
+                name[i] = -1
+            whole_tag = found[i]["field"] == TAG and found[i]["edges"] == WHOLE
+            if (name[i] >= 0 and notable[name[i]]) or (
+                whole_tag and row[i] >= 0 and shared[row[i]]
+            ):
+                silent_until = max(silent_until, end)
+            if name[i] >= 0 or end <= silent_until:
+                nameless_until = max(nameless_until, end)
+
+
+@inline
+def _is_new(rows: Array, first: int, size: int, row: int) -> bool:
+    seen = False
+    for i in range(first, size):
+        seen |= rows[i] == row
+    return not seen
+
+
+@kernel
+def _hear(starts: Array, found: Array, row: Array) -> tuple[Array, Array, Array]:
+    out_starts = np.zeros(len(starts), np.int64)
+    rows, strength = np.empty(len(row), np.int32), np.empty(len(row), np.float32)
+    size = 0
+    for photo in range(len(starts) - 1):
+        first = size
+        for i in range(starts[photo], starts[photo + 1]):
+            if row[i] >= 0 and size - first < MOST_TERMS and _is_new(rows, first, size, row[i]):
+                rows[size] = row[i]
+                strength[size] = CAPTION_STRENGTH if found[i]["field"] == CAPTION else 1.0
+                size += 1
+        out_starts[photo + 1] = size
+    return out_starts, rows[:size], strength[:size]

@@ -1,0 +1,1 @@
+"""A photo's fields, and the terms in its text."""

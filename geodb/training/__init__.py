@@ -1,0 +1,1 @@
+"""What every method trains on and trains: corpus, hold-out, executor, model and calibration."""
