@@ -8,6 +8,7 @@ import pytest
 
 from geodb.gazetteer.outlines import outlines
 from geodb.geometry import hulls, sphere
+from geodb.text import fields
 from geodb.training.corpus import Photos
 
 
@@ -64,7 +65,7 @@ def load_boroughs(db):
 
 def as_photos(frame):
     """A frame of photos as the methods take them."""
-    documents = [fields.record(*text) for text in frame.select("tags", "title").iter_rows()]
+    documents = [fields.document(*text) for text in frame.select("tags", "title").iter_rows()]
     owner, day = (frame[c].rank("dense").cast(int).fill_null(-1) for c in ("owner", "taken"))
     return Photos(
         np.array(documents, object),

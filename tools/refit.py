@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from geodb.methods.tree.reading import read as read_terms
 
 from geodb import formats
 from geodb.arrays import cache
@@ -20,9 +21,9 @@ from geodb.gazetteer import installed
 from geodb.methods.tree import fitting, mixture, outcomes, scoring, shipped
 from geodb.methods.tree.mixture import Outcomes
 from geodb.methods.tree.network import Schedule
-from geodb.methods.tree.reading import read as read_terms
 from geodb.methods.tree.sources.terms import fitting, paths, weights
 from geodb.methods.tree.sources.terms.fitting import Options, Trial
+from geodb.text import fields
 from geodb.training import corpus
 from geodb.training.corpus import Corpus, Photos
 from geodb.training.model import Setting
@@ -32,7 +33,7 @@ SETS = ("flickr_world", "wikivoyage", "nyc_listings", "flickr_manhattan", "flick
 
 def read(path: Path) -> Corpus:
     rows = pl.concat(batch.photos for batch in formats.read_photos(path)).drop_nulls("lon")
-    documents = [fields.record(*text) for text in rows.select("tags", "title").iter_rows()]
+    documents = [fields.document(*text) for text in rows.select("tags", "title").iter_rows()]
     owner, unknown = rows["owner"].rank("dense").to_numpy().astype(np.int32), np.full(len(rows), -1)
     place = rows["lon"].to_numpy().copy(), rows["lat"].to_numpy().copy()
     photos = Photos(np.array(documents, object), *place, owner, unknown, unknown, unknown > 0)
@@ -54,7 +55,7 @@ def terser(photos: Photos, random: np.random.Generator) -> Photos:
         tags, title, _ = copies.documents[i].split("\x1e")
         kept = random.uniform(0.2, 1)
         some = [tag for tag in tags.split("\x1f") if random.random() < kept]
-        copies.documents[i] = fields.record(some, title if random.random() < kept else "")
+        copies.documents[i] = fields.document(some, title if random.random() < kept else "")
     return copies
 
 

@@ -15,6 +15,7 @@ from geodb.geometry import sphere
 from geodb.store import locating, models
 from geodb.store.client import Client
 from geodb.store.session import Progress, Row, quiet
+from geodb.text import fields
 
 _ESTIMATE = """
     SELECT place, ST_Y(geom) AS lat, ST_X(geom) AS lon, radius_m, model_id,
@@ -73,7 +74,7 @@ def locate(
     """Where a photo with this text was taken. A database without a model gets one first."""
     warming.announce_compiling()
     with connect(db) as client:
-        document = checked_record(client, tags, title, caption)
+        document = checked_document(client, tags, title, caption)
         if client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is None:
             say("There is no model yet, so one is trained now.")
             train(db=db, progress=progress)
@@ -88,13 +89,13 @@ def tag_list(tags: Iterable[str] | str) -> list[str]:
     return [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
 
 
-def checked_record(
+def checked_document(
     client: Client, tags: Iterable[str] | str, title: str | None = None, caption: str | None = None
 ) -> str:
     tags = tag_list(tags)
     check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
     client.query(check, tags, title, caption)
-    return fields.record(tags, title, caption)
+    return fields.document(tags, title, caption)
 
 
 def _regions(found: Row) -> list[Region]:

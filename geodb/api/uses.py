@@ -10,7 +10,7 @@ import shapely
 
 from geodb.api import results, warming
 from geodb.api.connection import connect
-from geodb.api.locating import checked_record, tag_list
+from geodb.api.locating import checked_document, tag_list
 from geodb.store import locating, models
 from geodb.store.results import as_geometry
 from geodb.store.session import Row
@@ -78,5 +78,5 @@ def _ask(sql: str, tags: Iterable[str] | str, *values: Any, db: str | None) -> S
     """Run a query whose first value is the tags' estimate, which is worked out here."""
     warming.announce_compiling()
     with connect(db) as client:
-        placed = locating.locate(models.current(client), checked_record(client, tags))
+        placed = locating.locate(models.current(client), checked_document(client, tags))
         return client.query(sql, json.dumps(placed), *values)

@@ -1,10 +1,11 @@
 """Mass functions for a batch of photos, and their stored form."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, inline, kernel, run_of, take_runs
+from geodb.arrays.kernels import Array, inline, kernel, offsets, run_of, take_runs
 from geodb.belief.packing import FOCAL, MASS_UNITS
 from geodb.hierarchy.areas import EARTH
 
@@ -47,6 +48,11 @@ def of(starts: Array, area: Array, mass: Array, spread: Array) -> Masses:
         mass.astype(np.float32, copy=False),
         spread.astype(bool, copy=False),
     )
+
+
+def join(parts: Sequence[Masses]) -> Masses:
+    starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
+    return Masses(starts, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
 
 
 def pack(masses: Masses) -> Array:

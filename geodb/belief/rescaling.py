@@ -1,6 +1,6 @@
 """Recalibrating how a photo's mass falls off around its own point.
 
-Pruned mass is spread as training photos are, although the evidence would lean it towards the
+Pruned mass is spread as training photos are, although the evidence would move it towards the
 estimate, and that makes small circles needlessly unsure. So each area's mass is scaled by a learned
 function of its distance from the point. Mass beyond the last knot keeps its total.
 """
@@ -14,7 +14,7 @@ from geodb.belief.estimates import Scored
 from geodb.geometry import sphere
 from geodb.hierarchy.areas import SAMPLE_SIZE
 
-# The logarithm of the scale is piecewise linear between 200 m and 25.6 km. A tilt is two such
+# The logarithm of the scale is piecewise linear between 200 m and 25.6 km. A rescaling is two such
 # functions: one for every photo, and one that counts as far as its mass is within 1.6 km already.
 KNOTS_M = 200.0 * 2 ** np.arange(8)
 NEUTRAL = np.zeros((2, len(KNOTS_M)))
@@ -33,10 +33,10 @@ class Observed(NamedTuple):
     closeness: Array
 
 
-def apply(scored: Scored, tilt: Array) -> Scored:
+def apply(scored: Scored, curves: Array) -> Scored:
     masses, shapes, points = scored
     positions = _positions(masses.starts, masses.mass, shapes, points)
-    mass = _apply(masses.starts, masses.mass, *positions, tilt)
+    mass = _apply(masses.starts, masses.mass, *positions, curves)
     return Scored(masses._replace(mass=mass), shapes, points)
 
 
@@ -65,15 +65,15 @@ def observe(scored: Scored, samples: Array, lon: Array, lat: Array) -> Observed:
 
 
 def fit(observed: list[Observed]) -> Array:
-    """The tilt under which the rings that held the truth are most likely."""
+    """The rescaling under which the rings that held the truth are most likely."""
     from scipy.optimize import minimize
 
     mass, right, closeness = map(np.concatenate, zip(*observed, strict=True))
     blend = np.column_stack([np.ones(len(mass)), closeness])
 
     def loss(flat: Array) -> tuple[float, Array]:
-        tilt = flat.reshape(NEUTRAL.shape)
-        scale, slope = np.exp(blend @ tilt), np.diff(tilt)
+        curves = flat.reshape(NEUTRAL.shape)
+        scale, slope = np.exp(blend @ curves), np.diff(curves)
         total, hit = (np.sum(part * scale, axis=1, keepdims=True) for part in (mass, right))
         gradient = blend.T @ (scale * (mass / total - right / hit))
         gradient -= 2 * _STIFFNESS * np.diff(slope, prepend=0, append=0)
@@ -100,11 +100,11 @@ def _positions(starts: Array, mass: Array, shapes: Array, points: Array) -> tupl
 
 
 @kernel
-def _apply(starts: Array, mass: Array, position: Array, closeness: Array, tilt: Array) -> Array:
+def _apply(starts: Array, mass: Array, position: Array, closeness: Array, curves: Array) -> Array:
     out, own = mass.copy(), np.empty(len(KNOTS_M))
     for photo in range(len(closeness)):
         for knot in range(len(own)):
-            own[knot] = tilt[0, knot] + closeness[photo] * tilt[1, knot]
+            own[knot] = curves[0, knot] + closeness[photo] * curves[1, knot]
         before = after = 0.0
         for i in range(starts[photo], starts[photo + 1]):
             if position[i] >= 0:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from geodb.arrays.kernels import Array
+from geodb.text import fields
 from geodb.training.corpus import Photos
 
 
@@ -12,7 +13,7 @@ def located(frame: pl.DataFrame) -> Photos:
     frame = frame.drop_nulls(["lon", "lat"])
     texts = frame.select("tags", "title", "caption").iter_rows()
     return Photos(
-        np.array([fields.record(*text) for text in texts], object),
+        np.array([fields.document(*text) for text in texts], object),
         frame["lon"].to_numpy(writable=True),
         frame["lat"].to_numpy(writable=True),
         _numbered(frame["owner"]),

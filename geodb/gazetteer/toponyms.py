@@ -67,7 +67,7 @@ class Gazetteer(NamedTuple):
     vectors: Array
     fame: Array
     slots: Array
-    sieve: Array
+    bloom: Array
     city_slots: Array
     city_lengths: Array
     starts: Array
@@ -99,7 +99,7 @@ def index(toponyms: Toponyms) -> Gazetteer:
         fame=(np.log10(np.diff(toponyms.name_starts) + 3) - 1).astype(np.float32)
         * (rows["kind"] == TOWN),
         slots=slots,
-        sieve=lexicon.sieve(hashes),
+        bloom=lexicon.bloom(hashes),
         city_slots=lexicon.build(hashes[cities], cities),
         city_lengths=_lengths(*toponyms.names.take(order[is_city])),
         starts=starts,

@@ -14,7 +14,7 @@ SAMPLE_SIZE = 32
 class Hierarchy(NamedTuple):
     """Areas numbered depth-first from the whole Earth, so area a's subtree is a..last[a].
 
-    `level` counts down from the Earth at 0, and `weight` is how many voices were heard in the area.
+    `level` counts down from the Earth at 0, and `weight` is how many voices the area has.
     `shapes` holds footprints (see `hulls.SHAPE`), and `samples` holds equally likely points
     (longitude, latitude) that show where in its footprint an area's photos fall.
     """
@@ -92,18 +92,18 @@ def earth() -> Hierarchy:
     )
 
 
-def graft(trunk: Hierarchy, parent: Array, shapes: Array, samples: Array) -> Hierarchy:
-    """Add areas that hold no training photo. `parent` counts within them, and -1 is the Earth."""
-    parents = np.concatenate([trunk.parent, np.where(parent < 0, EARTH, parent + trunk.size)])
+def extend(hierarchy: Hierarchy, shapes: Array, samples: Array) -> Hierarchy:
+    """Add areas that hold no training photo, as children of the Earth."""
+    parents = np.concatenate([hierarchy.parent, np.full(len(shapes), EARTH)])
     parents = parents.astype(np.int32)
     last, level = _extents(parents)
     return Hierarchy(
         parents,
         last,
         level,
-        np.concatenate([trunk.weight, np.zeros(len(parent), np.float32)]),
-        np.concatenate([trunk.shapes, shapes]),
-        np.concatenate([trunk.samples, samples]),
+        np.concatenate([hierarchy.weight, np.zeros(len(shapes), np.float32)]),
+        np.concatenate([hierarchy.shapes, shapes]),
+        np.concatenate([hierarchy.samples, samples]),
     )
 
 

@@ -1,36 +1,35 @@
 """The methods, behind two verbs: train a model, and score photos with it.
 
-A method is a module with
+A method is a module with the three functions of `calibration.Method`, and
 
 - `Options`, a dataclass that extends `Preparation`, and `PRESETS`, named sets of options;
-- `fit(photos, options, setting) -> Model`, whose `derived` may still be empty;
+- `fit(job) -> (Model, list[Fold])`: a model that is not yet calibrated, and what to test it on;
 - `derive(model) -> dict[str, Array]`, the arrays that scoring needs beyond the stored ones;
-- `score(model, terms) -> Scored`;
-- `heeded(model, terms) -> Array`, which says for each occurrence whether scoring uses it.
+- `clues(model, batch) -> list[Clue]`, what it knows in a batch of one photo.
 """
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from geodb.belief.estimates import Scored
 from geodb.errors import InputError
-from geodb.text import terms
-from geodb.training import options
+from geodb.text.batch import Batch
+from geodb.training import calibration, options
 from geodb.training.corpus import Photos
 from geodb.training.model import Model, Setting
-from geodb.training.preparation import Preparation
+from geodb.training.preparation import Job, Preparation
 
-NAMES = ("tree", "levels", "tfidf", "bayes")
+_MODULES = {"tree": "tree", **{name: f"papers.{name}" for name in ("levels", "tfidf", "bayes")}}
+NAMES = tuple(_MODULES)
 DEFAULT = "tree"
 
 
-def module(method: str) -> ModuleType:
+def module(method: str) -> Any:
     if method not in NAMES:
         raise InputError(f"There is no method {method!r}.", options.suggest(method, NAMES))
-    return import_module(f"geodb.methods.{method}")
+    return import_module(f"geodb.methods.{_MODULES[method]}")
 
 
 def parse_options(method: str, given: Mapping[str, Any]) -> Preparation:
@@ -45,8 +44,9 @@ def parse_options(method: str, given: Mapping[str, Any]) -> Preparation:
 
 
 def train(method: str, photos: Photos, given: Mapping[str, Any], setting: Setting) -> Model:
-    model = module(method).fit(photos, parse_options(method, given), setting)
-    return model if model.derived else ready(model)
+    job = Job.of(photos, parse_options(method, given), setting)
+    model, folds = module(method).fit(job)
+    return calibration.calibrate(module(method), model, folds, job)
 
 
 def ready(model: Model) -> Model:
@@ -54,5 +54,7 @@ def ready(model: Model) -> Model:
     return dataclasses.replace(model, derived=module(model.method).derive(model))
 
 
-def score(model: Model, documents: Sequence[str]) -> Scored:
-    return module(model.method).score(model, terms.extract(documents))
+def score(model: Model, photos: Batch | Iterable[str]) -> Scored:
+    """`photos` may be given as their documents."""
+    method, batch = module(model.method), photos if isinstance(photos, Batch) else Batch.of(photos)
+    return method.conclude(model, method.evidence(model, batch))

@@ -12,7 +12,7 @@ from geodb.hierarchy.areas import EARTH, SAMPLE_SIZE
 from geodb.store import models
 from geodb.store.models import Stored
 from geodb.store.session import Columns, Progress, Session, quiet
-from geodb.text import terms
+from geodb.text import fields, terms
 from geodb.text.wordlists import PHOTO_WORDS, STOP_WORDS
 from geodb.training.model import Model
 
@@ -104,7 +104,7 @@ def _spread(session: Session, model: Model, own: Array, named: Array) -> tuple[A
 def _readable(model: Model) -> Array:
     """The terms worth showing. French articles point to France, but tell a reader nothing."""
     readable = np.diff(model.terms.vocabulary.bounds) >= _SHORTEST_TERM_BYTES
-    rows = model.rows(terms.extract([fields.record([*STOP_WORDS, *PHOTO_WORDS])]))
+    rows = model.rows(terms.extract([fields.document([*STOP_WORDS, *PHOTO_WORDS])]))
     readable[rows[rows >= 0]] = False
     return readable
 

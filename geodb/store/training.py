@@ -18,6 +18,7 @@ from geodb.store import corpus, gazetteer, locating, models, scoring, summaries
 from geodb.store.fleet import LONE, Fleet
 from geodb.store.models import Stored
 from geodb.store.session import Progress, Session, quiet
+from geodb.text import fields
 from geodb.training.corpus import Photos
 
 # Whatever commits from now on has a transaction id no older than this.
@@ -104,7 +105,7 @@ def rehearse(session: Session) -> None:
     kinds = (object, float, float, np.int32, np.int32, np.int16, bool)
     nothing = Photos(*(np.empty(0, kind) for kind in kinds))
     model = methods.train(methods.DEFAULT, nothing, {}, corpus.setting(session, quiet))
-    locating.locate(Stored(0, model), fields.record(["paris"], "In New York"))
+    locating.locate(Stored(0, model), fields.document(["paris"], "In New York"))
 
 
 @contextmanager

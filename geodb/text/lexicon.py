@@ -49,30 +49,30 @@ def row_of(slots: Array, value: np.uint64) -> int:
     return _probe(slots, value)["row"]
 
 
-def sieve(hashes: Array) -> Array:
-    """A byte or two for each term, which rule out most others without a look at a large table."""
+def bloom(hashes: Array) -> Array:
+    """A Bloom filter, which rules out most other terms without a look at a large table."""
     words = np.zeros(1 << (len(hashes) // 8).bit_length(), np.uint64)
-    _fill_sieve(words, hashes)
+    _fill_bloom(words, hashes)
     return words
 
 
 def find(slots: Array, hashes: Array, words: Array = _ALL) -> Array:
-    """The row of each term, or -1. `words` is the table's sieve."""
+    """The row of each term, or -1. `words` is the table's Bloom filter."""
     return _find(slots, words, np.ascontiguousarray(hashes))
 
 
 @inline
-def _mesh(words: Array, value: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """A term's word in a sieve, and its two bits there."""
+def _bits(words: Array, value: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A term's word in a Bloom filter, and its two bits there."""
     mixed, one, last = value * _GOLDEN, np.uint64(1), np.uint64(63)
     bits = one << (mixed >> np.uint64(58)) | one << (mixed >> np.uint64(52) & last)
     return mixed >> np.uint64(24) & np.uint64(len(words) - 1), bits
 
 
 @kernel
-def _fill_sieve(words: Array, hashes: Array) -> None:
+def _fill_bloom(words: Array, hashes: Array) -> None:
     for value in hashes:
-        word, bits = _mesh(words, value)
+        word, bits = _bits(words, value)
         words[word] |= bits
 
 
@@ -82,7 +82,7 @@ def _find(slots: Array, words: Array, hashes: Array) -> Array:
     rows, seeking = np.full(len(hashes), -1, np.int32), np.empty(len(hashes), np.uint32)
     count = attempt = 0
     for i in range(len(hashes)):
-        word, bits = _mesh(words, hashes[i])
+        word, bits = _bits(words, hashes[i])
         seeking[count] = i
         count += words[word] & bits == bits
     while count:

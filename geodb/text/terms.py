@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.arrays.kernels import Array, inline, kernel, offsets, split_bytes, take_runs
-from geodb.text import postcodes
+from geodb.text import fields, postcodes
 
 TAG, TITLE, CAPTION = 0, 1, 2
 LONGEST_PHRASE = 4
@@ -33,7 +33,7 @@ OCCURRENCE = np.dtype(
 # Bits of `edges`: the term opens, closes, or is the whole of its tag, title or caption.
 OPENS, CLOSES, WHOLE = 1, 2, 3
 
-_NEXT_TAG, _NEXT_FIELD = 0x1F, 0x1E
+_NEXT_TAG, _NEXT_FIELD = ord(fields.NEXT_ITEM), ord(fields.NEXT_FIELD)
 # Stands before a folded letter that was a capital, or is of a script without capitals.
 _CAPITAL = 0x01
 _NOT_LETTERS = bytes(byte for byte in range(0x80) if not chr(byte).isalnum())
@@ -130,11 +130,6 @@ class Terms(NamedTuple):
         return Terms(offsets(mask)[self.starts], self.found[mask], self.letters)
 
 
-def document(tags: Iterable[str] = (), title: str | None = None, caption: str | None = None) -> str:
-    """A photo's text as one string, as `geodb.document` makes it in SQL."""
-    return "\x1e".join(["\x1f".join(tags), title or "", caption or ""])
-
-
 def _fold(text: str) -> str:
     """Drop accents, coordinates and all case but ASCII's. Marks that make letters stay."""
     if "," in text:
@@ -155,7 +150,7 @@ def squeeze(name: str) -> str:
 
 def extract(documents: Iterable[str]) -> Terms:
     """
-    >>> terms = extract([document(["Central Park"], "Café")])
+    >>> terms = extract([fields.document(["Central Park"], "Café")])
     >>> terms.spell(np.arange(4)).strings()
     ['centralpark', 'central', 'park', 'cafe']
     """
@@ -163,7 +158,7 @@ def extract(documents: Iterable[str]) -> Terms:
 
 
 def fold(documents: Iterable[str]) -> Vocabulary:
-    return Vocabulary.of([_fold(one) for one in documents])
+    return Vocabulary.of([_fold(fields.text_of(one)) for one in documents])
 
 
 def scan(text: Array, bounds: Array) -> Terms:

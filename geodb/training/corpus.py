@@ -1,11 +1,11 @@
-"""Located photos as training data: their terms, their voices, and who is held out."""
+"""Located photos as training data: their terms and their voices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, offsets, run_of
+from geodb.arrays.kernels import Array, offsets
 from geodb.text.terms import Vocabulary
 from geodb.training import numbering, voices
 from geodb.training.executor import SERIAL, Executor
@@ -13,14 +13,11 @@ from geodb.training.runs import Documents, Part, Runs
 
 CLEANING = "Cleaning photos"
 
-_FOLDS = 5
-_HELD_OUT_PER_VOICE = 20
-
 
 class Photos(NamedTuple):
     """Located photos, a row each.
 
-    `documents` holds strings from `fields.record`, as an array or as `runs.Documents`. Owners and
+    `documents` holds strings from `fields.document`, as an array or as `runs.Documents`. Owners and
     days are numbered from 0, and are -1 where unknown, as is Flickr's accuracy. `checked` photos
     calibrate a model and never train it.
     """
@@ -63,7 +60,7 @@ class Corpus(NamedTuple):
         return np.minimum(count**0.3, 4) / count
 
     @property
-    def spoken(self) -> Array:
+    def has_terms(self) -> Array:
         """Which photos have any term."""
         return self.uses.measure(CLEANING, _has_any)
 
@@ -103,43 +100,7 @@ def read(
 def without_bulk_uploads(corpus: Corpus) -> Corpus:
     """Keep one photo of each set of terms by one voice (Van Laere et al., section 2)."""
     first = np.unique(corpus.signature, return_index=True)[1]
-    return corpus.take(np.sort(first[corpus.spoken[first]]))
-
-
-def folds(
-    corpus: Corpus, wanted: int, seed: int = 0, parts: int = _FOLDS
-) -> Iterator[tuple[Array, Array]]:
-    """Training and held-out photos that share no voice, until about `wanted` were held out.
-
-    A small corpus is held out one of `parts` at a time. A large one gives a single, smaller fold.
-    No voice has more than 20 held-out photos, so that none decides what the model promises.
-    """
-    random = np.random.default_rng(seed)
-    shuffled = random.permutation(corpus.size)
-    order = shuffled[np.argsort(corpus.voice[shuffled], kind="stable")]
-    counts = np.bincount(corpus.voice)
-    starts = offsets(counts)
-    eligible = np.zeros(corpus.size, bool)
-    eligible[order] = np.arange(corpus.size) - starts[run_of(starts)] < _HELD_OUT_PER_VOICE
-    turn = random.permutation(len(counts))
-    if np.sum(counts[counts <= 5 * _HELD_OUT_PER_VOICE]) > 2 * parts * wanted:
-        # Prolific voices come last, as most of their photos would serve neither side.
-        turn = turn[np.argsort(counts[turn] > 5 * _HELD_OUT_PER_VOICE, kind="stable")]
-    sizes = np.minimum(counts, _HELD_OUT_PER_VOICE)[turn]
-    fold_size = max(min(wanted, sizes.sum() / parts), 1)
-    fold = np.empty(len(counts), int)
-    fold[turn] = offsets(sizes)[:-1] // fold_size
-    for number in range(min(parts, round(wanted / fold_size))):
-        held = fold[corpus.voice] == number
-        if held.any() and not held.all():
-            yield np.flatnonzero(~held), np.flatnonzero(held & eligible)
-
-
-def guessed_share(photos: Photos) -> float:
-    """The share of held-out photos whose owner's other photos may have been trained on."""
-    if photos.checked.any() or not photos.size:
-        return 0.0
-    return round(float(voices.guessed(photos.owner).mean()), 3)
+    return corpus.take(np.sort(first[corpus.has_terms[first]]))
 
 
 def _has_any(uses: Part) -> Array:

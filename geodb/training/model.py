@@ -1,12 +1,12 @@
 """What every method trains, and what it needs to train."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array
+from geodb.arrays.kernels import Array, offsets
 from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import Gazetteer
 from geodb.hierarchy.areas import Hierarchy
@@ -29,6 +29,12 @@ class TermTable(NamedTuple):
     area: Array
     count: Array  # type: ignore[assignment]
     weights: Array
+
+    @staticmethod
+    def empty() -> "TermTable":
+        """Only the empty term, which every photo has."""
+        zero = np.zeros(1, np.int32)
+        return TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0)))
 
 
 class Calibration(NamedTuple):
@@ -68,7 +74,7 @@ class Setting:
     cores: int = 1
 
     @property
-    def threads(self) -> Threads:
+    def executor(self) -> Threads:
         return Threads(self.cores, self.report)
 
 
@@ -91,6 +97,14 @@ class Model:
     area_names: dict[int, str] = field(default_factory=dict)
     derived: dict[str, Array] = field(default_factory=dict)
     gazetteer: Gazetteer | None = None
+
+    @property
+    def world(self) -> Gazetteer:
+        assert self.gazetteer is not None
+        return self.gazetteer
+
+    def updated(self, parameters: dict[str, Array]) -> "Model":
+        return replace(self, parameters=self.parameters | parameters)
 
     def rows(self, terms: Terms) -> Array:
         """Each occurrence's row in the term table, or -1."""

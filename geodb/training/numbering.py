@@ -37,7 +37,9 @@ def number(
     photos = np.split(np.argsort(texts.index), np.cumsum(texts.sizes)[:-1])
     tasks = ((part, own, slots, len(hashes)) for part, own in zip(texts.parts, photos, strict=True))
     found = executor.keep(_STEP, _looked_up, tasks)
-    numbers, vocabulary = _in_order_of_use(executor.each(_STEP, itemgetter(1), zip(found)), len(hashes))
+    numbers, vocabulary = _in_order_of_use(
+        executor.each(_STEP, itemgetter(1), zip(found)), len(hashes)
+    )
     parts = executor.keep(_STEP, _renumbered, zip(found, repeat(executor.share(numbers))))
     return dataclasses.replace(texts, parts=parts), vocabulary
 

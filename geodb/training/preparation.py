@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from geodb.arrays.kernels import Array, offsets
-from geodb.text import terms, wordlists
-from geodb.training import corpus
+from geodb.text import fields, terms, wordlists
+from geodb.training import corpus, voices
 from geodb.training.corpus import Corpus, Photos
 from geodb.training.model import Setting
 from geodb.training.options import Between
@@ -34,9 +34,39 @@ class Preparation:
     calibrate_on: str | None = None
     seed: Annotated[int, Between(0)] = 0
 
+    def least_uses(self, photos: int) -> int:
+        """How often a term must be used, among so many photos, to be read at all."""
+        return 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """One training: the corpus that is left of the `given` photos, and the `checked` ones.
+
+    `guessed_owners` is the share of held-out photos whose owner's others may have been trained on.
+    """
+
+    options: Any
+    setting: Setting
+    given: int
+    corpus: Corpus
+    removed: dict[str, int]
+    checked: Photos
+    guessed_owners: float
+    random: np.random.Generator
+
+    @staticmethod
+    def of(photos: Photos, options: Preparation, setting: Setting) -> "Job":
+        checked, random = photos.take(photos.checked), np.random.default_rng(options.seed)
+        guessed = 0 if checked.size else voices.guessed(photos.owner).sum() / max(photos.size, 1)
+        prepared = prepare(photos, options, setting)
+        return Job(
+            options, setting, photos.size, *prepared, checked, round(float(guessed), 3), random
+        )
+
 
 def prepare(
-    photos: Photos, options: Preparation, setting: Setting, *, words: int = 2, least_uses: int = 1
+    photos: Photos, options: Preparation, setting: Setting
 ) -> tuple[Corpus, dict[str, int]]:
     """The corpus to train on, and how much each step removed. Checked photos are left out.
 
@@ -47,12 +77,9 @@ def prepare(
         removed[step] = int(np.sum(unwanted & kept))
         kept &= ~unwanted
     setting.report("Reading terms")
+    least = options.least_uses(photos.size)
     found = corpus.read(
-        photos.take(kept),
-        setting.executor,
-        words=words,
-        least_uses=least_uses,
-        ignore=options.ignore,
+        photos.take(kept), setting.executor, least_uses=least, ignore=options.ignore
     )
     setting.report(corpus.CLEANING)
     for step, on, listed in (
@@ -76,7 +103,7 @@ def _unusable(
     photos: Photos, options: Preparation, setting: Setting
 ) -> Iterator[tuple[str, Array]]:
     if options.require_tags:
-        tags = (document.partition("\x1e")[0].strip() for document in photos.documents)
+        tags = (fields.value(document, "tags").strip() for document in photos.documents)
         yield "photos without tags", np.array([not text for text in tags], bool)
     yield "coarse locations", (photos.accuracy >= 0) & (photos.accuracy < options.least_accuracy)
     if options.boundary is not None:
@@ -96,7 +123,7 @@ def _photo_steps(options: Preparation) -> Iterator[tuple[str, Callable[[Corpus],
 
 
 def _with_terms(found: Corpus) -> Corpus:
-    return found if (spoken := found.spoken).all() else found.take(spoken)
+    return found if (kept := found.has_terms).all() else found.take(kept)
 
 
 def _by_owners(found: Corpus, least: int, most: int) -> Corpus:

@@ -112,7 +112,12 @@ class Documents(Runs):
 
 
 def regroup(
-    executor: Executor, step: str, keys: list[Handle], bits: int, reduce: Callable[..., Result], *shared: Handle
+    executor: Executor,
+    step: str,
+    keys: list[Handle],
+    bits: int,
+    reduce: Callable[..., Result],
+    *shared: Handle,
 ) -> Iterator[Result]:
     """Merge sorted arrays of unsigned keys, and call `reduce(keys, *shared)` on each stretch.
 

@@ -1,4 +1,4 @@
-"""Who speaks: statistics count voices, so that no one's uploads outvote everyone else's.
+"""Statistics count voices, so that no one's uploads outvote everyone else's.
 
 A voice is an owner. Where owners are unknown, or too few to hold some out, photos that look like
 one outing stand in for one: those of one day, or else those with the same terms.

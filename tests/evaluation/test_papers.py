@@ -8,6 +8,7 @@ from geodb.evaluation import comparison, runs, splits
 from geodb.gazetteer import installed
 from geodb.geometry.sphere import to_degrees
 from geodb.hierarchy.grid import Grid
+from geodb.text import fields
 from geodb.training.corpus import Photos
 
 SPOTS = {"aaa": (4.85, 45.75), "bbb": (2.35, 48.85), "ccc": (13.74, 51.05), "ddd": (139.7, 35.7)}
@@ -17,7 +18,10 @@ GRID = Grid(1000)
 
 def photos(tags, spots, north_km=0):
     lon, lat = to_degrees(GRID.centroid(GRID.cell(*np.array([SPOTS[s] for s in spots]).T)))
-    documents, each = np.array([fields.record([tag]) for tag in tags], object), np.arange(len(lon))
+    documents, each = (
+        np.array([fields.document([tag]) for tag in tags], object),
+        np.arange(len(lon)),
+    )
     unknown = np.full(len(lon), -1, np.int16)
     lat = lat + np.array(north_km) / 111.2
     return Photos(documents, lon, lat, each.astype(np.int32), unknown, unknown, each < 0)

@@ -7,7 +7,7 @@ from scipy import special, stats
 from geodb import methods
 from geodb.methods.papers import index, isotonic, language, postings
 from geodb.methods.papers.postings import Postings
-from geodb.text import terms
+from geodb.text import fields, terms
 from tests.methods.worlds import BARE, photos_of, towns
 
 
@@ -95,6 +95,6 @@ def test_no_bin_is_smaller_than_the_least():
 def test_an_established_phrase_silences_its_words_and_repeats_count_once():
     tags = [f"{name},filler{n}" for n in range(10) for name in ("New Mexico", "mexico")]
     model = methods.train("bayes", photos_of([*tags, "rare bird"]), {}, BARE)
-    found = terms.extract([fields.record(["new+mexico", "newmexico", "unknown"], "Rare bird")])
+    found = terms.extract([fields.document(["new+mexico", "newmexico", "unknown"], "Rare bird")])
     heeded = found.spell(np.flatnonzero(postings.heeded(model, found))).strings()
     assert heeded == ["newmexico", "rarebird", "rare", "bird"]

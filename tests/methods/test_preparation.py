@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from geodb.text import fields
 from geodb.training.model import Setting
 from geodb.training.preparation import Preparation, prepare
 from tests.methods.worlds import BARE, photos_of
@@ -34,7 +35,7 @@ def test_defaults_remove_coarse_silent_and_repeated_photos():
 
 def test_a_title_stands_in_for_tags_unless_tags_are_required():
     photos = photos_of(CROWD)
-    photos.documents[0] = fields.record([], "Tower")
+    photos.documents[0] = fields.document([], "Tower")
     assert cleaned(photos)[2] == {}
     assert cleaned(photos, require_tags=True)[2] == {"photos without tags": 1}
 

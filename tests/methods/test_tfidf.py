@@ -7,7 +7,7 @@ from geodb import methods
 from geodb.geometry import sphere
 from geodb.methods.papers import cells, postings, stratified, tfidf
 from geodb.methods.papers.language import Ranking
-from geodb.text import terms
+from geodb.text import fields, terms
 from geodb.training.model import WEIGHT_UNITS, TermTable, to_weights
 from tests.methods.worlds import BARE, photos_of
 
@@ -37,7 +37,7 @@ def test_figure_2():
     weights = to_weights(np.log([[score] for cells in table.values() for score in cells.values()]))
     stored = TermTable(terms.Vocabulary.of([*table]), np.array([0, 3, 5, 7]), area, area, weights)
     model = methods.ready(dataclasses.replace(model, terms=stored))
-    document = fields.record(["cabotcircus", "bristol", "shoppingcentre"])
+    document = fields.document(["cabotcircus", "bristol", "shoppingcentre"])
     ranking, lead = tfidf.sums(model, postings.bags(model, terms.extract([document])))
     assert lead.tolist() == [0]
     assert ranking.area[0, :4].tolist() == [b, a, c, 0]

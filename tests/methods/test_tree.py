@@ -15,7 +15,7 @@ from geodb.methods.tree.sources.terms import fitting, matching, paths
 from geodb.methods.tree.sources.terms.descent import CROWDING_POWER
 from geodb.methods.tree.sources.terms.forks import Forks
 from geodb.methods.tree.sources.terms.weights import CROWDING, NETWORK
-from geodb.text import terms
+from geodb.text import fields, terms
 from geodb.training import corpus
 from geodb.training.model import WEIGHT_UNITS
 from tests.helpers import as_photos
@@ -149,7 +149,7 @@ def test_one_owners_uploads_count_as_a_handful(frame, setting):
         )
         photos = as_photos(pl.concat([frame, spam], how="diagonal_relaxed"))
         trained = methods.train("tree", photos, {}, setting)
-        masses, shapes, _ = methods.score(trained, [fields.record(["times square"])])
+        masses, shapes, _ = methods.score(trained, [fields.document(["times square"])])
         return masses.mass[sphere.to_degrees(shapes["centre"])[0] > 0].sum()
 
     assert share_in_paris(5000, 1) <= share_in_paris(5, 5) < share_in_paris(300, 300) / 2
@@ -178,5 +178,5 @@ def test_photos_of_one_spot_place_their_like(frame, setting):
 @pytest.mark.parametrize("count", [0, 1, 2, 30])
 def test_any_number_of_photos_makes_a_model(frame, setting, count):
     trained = methods.train("tree", as_photos(frame.head(count)), {}, setting)
-    lon, lat = sphere.to_degrees(methods.score(trained, [fields.record(["Lisbon"])]).points[0])
+    lon, lat = sphere.to_degrees(methods.score(trained, [fields.document(["Lisbon"])]).points[0])
     assert (lon, lat) == pytest.approx((-9.14, 38.72), abs=0.1)

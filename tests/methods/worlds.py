@@ -5,6 +5,7 @@ import numpy as np
 from geodb.geometry import sphere
 from geodb.hierarchy import strata
 from geodb.hierarchy.strata import Stratum
+from geodb.text import fields
 from geodb.training.corpus import Photos
 from geodb.training.model import Setting
 
@@ -14,7 +15,7 @@ BARE = Setting(None, [], None, None)
 def photos_of(tags, lon=0.0, lat=0.0, owner=None, **columns):
     """`tags` has one string for each photo. Without `owner`, each photo has its own."""
     size = len(tags)
-    documents = np.array([fields.record(one.split(",")) for one in tags], object)
+    documents = np.array([fields.document(one.split(",")) for one in tags], object)
     photos = Photos(
         documents,
         np.zeros(size) + lon,

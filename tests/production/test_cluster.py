@@ -59,7 +59,10 @@ def test_preparation_and_another_method(workers, trained_url, clone, trained_tem
 
 
 def test_a_lost_worker_s_photos_are_read_again_unless_they_changed(workers, trained_url):
-    with Client(trained_url) as client, cluster.joined(workers.scheduler_address, quiet) as executor:
+    with (
+        Client(trained_url) as client,
+        cluster.joined(workers.scheduler_address, quiet) as executor,
+    ):
         documents = corpus.located_photos(client, Fleet(cluster=executor), None, quiet).documents
         before = list(documents)
         executor.dask.restart_workers(list(executor.dask.nthreads())[:1])

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from geodb.arrays.kernels import Array
-from geodb.belief.estimates import Scored
-from geodb.belief.masses import Masses
 from geodb.methods.papers import cells, language, postings, stratified
 from geodb.methods.papers.cells import Gridded
 from geodb.methods.papers.language import Smoothing
 from geodb.methods.papers.postings import Bags
-from geodb.text.terms import Terms
-from geodb.training.corpus import Corpus, Photos
-from geodb.training.model import Model, Setting, TermTable
+from geodb.methods.papers.stratified import Uncorrected
+from geodb.text.batch import Batch
+from geodb.training.corpus import Corpus
+from geodb.training.holdout import Fold
+from geodb.training.model import Model, TermTable
 from geodb.training.options import Between
+from geodb.training.preparation import Job
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,19 @@ class Options(Smoothing, Gridded):
 PRESETS = {"paper": cells.PAPER | {"terms_per_area": None}}
 
 
-def fit(photos: Photos, options: Options, setting: Setting) -> Model:
-    return cells.fit("bayes", photos, options, setting, _tabulate, derive, _evidence)
+def fit(job: Job) -> tuple[Model, list[Fold]]:
+    return cells.fit("bayes", job, _tabulate, derive)
 
 
 def derive(model: Model) -> dict[str, Array]:
     return cells.derive(model) | language.derive(model, _finest(model))
 
 
-def score(model: Model, terms: Terms) -> Scored:
-    return stratified.score(model, postings.bags(model, terms), _evidence)
+def evidence(model: Model, batch: Batch) -> list[Uncorrected]:
+    return [_evidence(model, bags) for bags in stratified.pieces(model, batch.terms)]
 
 
-heeded = postings.heeded
+clues, conclude, recalibrate = postings.clues, stratified.conclude, stratified.recalibrate
 
 
 def _finest(model: Model) -> int:
@@ -53,5 +54,5 @@ def _tabulate(found: Corpus, leaf: Array, options: Options) -> TermTable:
     return postings.table(found.vocabulary, [counts])
 
 
-def _evidence(model: Model, bags: Bags) -> tuple[Masses, Array | None]:
+def _evidence(model: Model, bags: Bags) -> Uncorrected:
     return cells.evidence(model, language.rank(model, _finest(model), bags))

@@ -17,11 +17,12 @@ from geodb.hierarchy.grid import Grid
 from geodb.hierarchy.strata import UNIVERSE
 from geodb.methods.papers import postings, stratified
 from geodb.methods.papers.language import Ranking
-from geodb.methods.papers.stratified import Evidence, Testing
-from geodb.training.corpus import Corpus, Photos
-from geodb.training.model import Model, Setting, TermTable
+from geodb.methods.papers.stratified import Stratified, Uncorrected
+from geodb.training.corpus import Corpus
+from geodb.training.holdout import Fold
+from geodb.training.model import Model, TermTable
 from geodb.training.options import Between, plain
-from geodb.training.preparation import prepare
+from geodb.training.preparation import Job
 
 PAPER: dict[str, Any] = {
     "least_accuracy": 16,
@@ -41,7 +42,7 @@ _BLUR = 0.2
 
 
 @dataclass(frozen=True)
-class Gridded(Testing):
+class Gridded(Stratified):
     """Described in docs/grid.md."""
 
     cell_km: Annotated[float, Between(0.02, 2000)] = 1.0
@@ -51,16 +52,13 @@ class Gridded(Testing):
 
 def fit(
     method: str,
-    photos: Photos,
-    options: Gridded,
-    setting: Setting,
+    job: Job,
     tabulate: Callable[[Corpus, Array, Any], TermTable],
     derive: Callable[[Model], dict[str, Array]],
-    evidence: Evidence,
-) -> Model:
+) -> tuple[Model, list[Fold]]:
     """`tabulate(corpus, leaf, options)` makes the method's term table from each photo's leaf."""
-    found, removed = prepare(photos, options, setting)
-    stratified.require_enough(photos, found, removed)
+    stratified.require_enough(job)
+    found, options, setting = job.corpus, job.options, job.setting
     finest, settings = Grid(1000 * options.cell_km), plain(options)
     levels = grid.depth(finest, found.photos.lon, found.photos.lat)
 
@@ -74,20 +72,14 @@ def fit(
         )
         setting.report("Counting terms")
         sizes = postings.voices_in(leaf, postings.voices(part, options.count), hierarchy.size)
-        table, parameters = (
-            tabulate(part, leaf, options),
-            {"anchors": anchors, "sizes": sizes * 1.0},
-        )
-        model = Model(
-            method, settings, {}, hierarchy, table, estimates.PROMISED, parameters=parameters
-        )
+        table, facts = tabulate(part, leaf, options), {"photos": part.size}
+        model = Model(method, settings, facts, hierarchy, table, estimates.PROMISED)
+        model = model.updated({"anchors": anchors, "sizes": sizes * 1.0})
         setting.report("Indexing terms")
         return dataclasses.replace(model, derived=derive(model))
 
-    pairs = stratified.splits(photos, found, options)
-    tried = [stratified.trial(build(kept), held, setting) for kept, held in pairs]
-    model = dataclasses.replace(build(found), facts=stratified.facts(photos, found, tried, removed))
-    return stratified.finish(model, tried, evidence, setting)
+    folds = stratified.folds([(build(kept), held) for kept, held in stratified.splits(job)])
+    return build(found), folds
 
 
 def grid_of(model: Model) -> Grid:
@@ -110,7 +102,7 @@ def derive(model: Model) -> dict[str, Array]:
     }
 
 
-def evidence(model: Model, ranking: Ranking) -> tuple[Masses, Array | None]:
+def evidence(model: Model, ranking: Ranking) -> Uncorrected:
     """Masses from the cells' scores, which sum to at most 1. The universe gets the rest."""
     listed = ranking.score > 0
     starts, area, mass = offsets(listed.sum(axis=1)), ranking.area[listed], ranking.score[listed]
@@ -132,4 +124,4 @@ def evidence(model: Model, ranking: Ranking) -> tuple[Masses, Array | None]:
     area = np.insert(area.astype(np.int32), starts[1:], UNIVERSE)
     mass = np.insert(mass, starts[1:], rest)
     masses = Masses(starts + np.arange(photos + 1), area, mass, area != UNIVERSE)
-    return masses, best if model.options["decision"] == "centroid" else None
+    return Uncorrected.of(masses, best if model.options["decision"] == "centroid" else None)

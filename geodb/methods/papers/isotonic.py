@@ -28,18 +28,18 @@ def curve(score: Array, hit: Array, least_bin: int) -> tuple[Array, Array]:
     return starts, np.add.reduceat(hits, first) / np.add.reduceat(weight, first)
 
 
-def fit(level: int, trials: Sequence[tuple[Ranking, Array]], least_bin: int) -> Calibration:
-    """A level's curves from rankings and true areas. The first trial's areas are the model's."""
-    listed = [ranking.score > 0 for ranking, _ in trials]
-    scores = [ranking.score[mask] for (ranking, _), mask in zip(trials, listed, strict=True)]
+def fit(level: int, folds: Sequence[tuple[Ranking, Array]], least_bin: int) -> Calibration:
+    """A level's curves from rankings and true areas. The first fold's areas are the model's."""
+    listed = [ranking.score > 0 for ranking, _ in folds]
+    scores = [ranking.score[mask] for (ranking, _), mask in zip(folds, listed, strict=True)]
     hits = [
         (ranking.area == truth[:, None])[mask]
-        for (ranking, truth), mask in zip(trials, listed, strict=True)
+        for (ranking, truth), mask in zip(folds, listed, strict=True)
     ]
     if not sum(map(len, scores)):
         return Calibration()
     curves = {0: curve(np.concatenate(scores), np.concatenate(hits), least_bin)}
-    area = trials[0][0].area[listed[0]]
+    area = folds[0][0].area[listed[0]]
     order, starts = np.argsort(area, kind="stable"), offsets(np.bincount(area))
     for own in np.flatnonzero(np.bincount(area[hits[0]]) >= _BINS_FOR_OWN_CURVE * least_bin):
         mine = order[starts[own] : starts[own + 1]]

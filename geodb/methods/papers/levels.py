@@ -4,7 +4,7 @@ Van Laere, Schockaert and Dhoedt (2012), sections 2 to 5.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -12,8 +12,6 @@ import numpy as np
 
 from geodb.arrays.kernels import Array
 from geodb.belief import estimates, rules
-from geodb.belief.estimates import Scored
-from geodb.belief.masses import Masses
 from geodb.belief.packing import MEASURES
 from geodb.belief.rules import Combined, Rule, Sources
 from geodb.errors import InputError
@@ -23,18 +21,21 @@ from geodb.hierarchy.strata import COARSEST, Stratum
 from geodb.methods.papers import isotonic, language, postings, stratified
 from geodb.methods.papers.language import Ranking, Smoothing
 from geodb.methods.papers.postings import Bags
-from geodb.methods.papers.stratified import Testing, Trial
-from geodb.text.terms import Terms
+from geodb.methods.papers.stratified import Stratified, Uncorrected
+from geodb.text.batch import Batch
+from geodb.text.terms import Terms, extract
 from geodb.training.corpus import Corpus, Photos
+from geodb.training.holdout import Fold
 from geodb.training.model import Calibration, Model, Setting
 from geodb.training.options import Between, plain
-from geodb.training.preparation import prepare
+from geodb.training.preparation import Job
 
 _MOST_LEVELS = 10
+_READ = 50_000
 
 
 @dataclass(frozen=True)
-class Options(Smoothing, Testing):
+class Options(Smoothing, Stratified):
     """Described in docs/levels.md. Those left out follow from the number of photos."""
 
     levels: list[Annotated[int, Between(1, 20_000)]] | None = None
@@ -84,24 +85,22 @@ class Choice(NamedTuple):
     confidence: Array
 
 
-def fit(photos: Photos, options: Options, setting: Setting) -> Model:
-    found, removed = prepare(photos, options, setting)
-    stratified.require_enough(photos, found, removed)
-    options = _scaled(options, found.size)
-    tried, divisions = [], []
-    for kept, held in stratified.splits(photos, found, options):
+def fit(job: Job) -> tuple[Model, list[Fold]]:
+    stratified.require_enough(job)
+    found, options, setting = job.corpus, _scaled(job.options, job.corpus.size), job.setting
+    tested, divisions = [], []
+    for kept, held in stratified.splits(job):
         divisions.append(_divide(kept, options, setting))
-        tried.append(stratified.trial(_count(kept, divisions[-1], options, setting), held, setting))
-    curves = _calibrate(tried, options.least_bin or 1, setting)
+        tested.append((_count(kept, divisions[-1], options, setting), held))
+    curves = _curves(tested, options.least_bin or 1, setting)
     pooled = Calibration(*(column[curves.area == 0] for column in curves))
-    tried = [
-        one._replace(model=_calibrated(one.model, pooled if number else curves))
-        for number, one in enumerate(tried)
+    tested = [
+        (_with_curves(model, pooled if number else curves), held)
+        for number, (model, held) in enumerate(tested)
     ]
-    # The first trial's areas are kept, so that their own curves still apply.
-    model = _calibrated(_count(found, divisions[0], options, setting), curves)
-    model = dataclasses.replace(model, facts=stratified.facts(photos, found, tried, removed))
-    return stratified.finish(model, tried, _evidence, setting)
+    # The first fold's areas are kept, so that their own curves still apply.
+    model = _with_curves(_count(found, divisions[0], options, setting), curves)
+    return model, stratified.folds(tested)
 
 
 def derive(model: Model) -> dict[str, Array]:
@@ -111,11 +110,11 @@ def derive(model: Model) -> dict[str, Array]:
     return derived
 
 
-def score(model: Model, terms: Terms) -> Scored:
-    return stratified.score(model, postings.bags(model, terms), _evidence)
+def evidence(model: Model, batch: Batch) -> list[Uncorrected]:
+    return [_evidence(model, bags) for bags in stratified.pieces(model, batch.terms)]
 
 
-heeded = postings.heeded
+clues, conclude, recalibrate = postings.clues, stratified.conclude, stratified.recalibrate
 
 
 def choices(model: Model, terms: Terms) -> dict[tuple[str, str], Choice]:
@@ -124,7 +123,7 @@ def choices(model: Model, terms: Terms) -> dict[tuple[str, str], Choice]:
     The language models alone are ("raw", "probability") and ("calibrated", "probability").
     Levels run from coarse to fine. `trials.anchors` has each area's medoid.
     """
-    parts = [_choices(model, bags) for bags in stratified.batches(postings.bags(model, terms))]
+    parts = [_choices(model, bags) for bags in stratified.pieces(model, terms)]
     return {
         key: Choice(*map(np.concatenate, zip(*(part[key] for part in parts), strict=True)))
         for key in parts[0]
@@ -188,7 +187,7 @@ def _count(found: Corpus, division: list[Stratum], options: Options, setting: Se
     model = Model(
         "levels",
         plain(options),
-        {},
+        {"photos": found.size},
         hierarchy,
         postings.table(found.vocabulary, parts),
         estimates.PROMISED,
@@ -197,22 +196,30 @@ def _count(found: Corpus, division: list[Stratum], options: Options, setting: Se
     return dataclasses.replace(model, derived=derive(model))
 
 
-def _calibrate(tried: Sequence[Trial], least_bin: int, setting: Setting) -> Calibration:
-    truths, curves = [areas_at(one.model, one.lon, one.lat) for one in tried], []
-    for level in _levels(tried[0].model):
+def _curves(tested: list[tuple[Model, Photos]], least_bin: int, setting: Setting) -> Calibration:
+    truths = [areas_at(model, held.lon, held.lat) for model, held in tested]
+    pieces = [list(_pieces(model, held, setting)) for model, held in tested]
+    curves = []
+    for level in _levels(tested[0][0]):
         ranked = []
-        for one, truth in zip(tried, truths, strict=True):
+        for (model, _), own, truth in zip(tested, pieces, truths, strict=True):
             parts = []
-            for bags in stratified.batches(one.bags):
+            for bags in own:
                 setting.report("Calibrating language models")
-                parts.append(language.rank(one.model, level, bags))
+                parts.append(language.rank(model, level, bags))
             ranking = Ranking(*map(np.concatenate, zip(*parts, strict=True)))
             ranked.append((ranking, truth[:, level - COARSEST]))
         curves.append(isotonic.fit(level, ranked, least_bin))
     return Calibration(*map(np.concatenate, zip(*curves, strict=True)))
 
 
-def _calibrated(model: Model, curves: Calibration) -> Model:
+def _pieces(model: Model, held: Photos, setting: Setting) -> Iterator[Bags]:
+    for begin in range(0, held.size, _READ):
+        setting.report("Reading held-out photos")
+        yield from stratified.pieces(model, extract(held.documents[begin : begin + _READ]))
+
+
+def _with_curves(model: Model, curves: Calibration) -> Model:
     model = dataclasses.replace(model, calibration=curves)
     return dataclasses.replace(model, derived=model.derived | isotonic.derive(model))
 
@@ -224,13 +231,14 @@ def _combine(model: Model, calibrated: Sequence[Ranking], rule: Rule) -> Combine
     return rules.combine(model.hierarchy, found, rule)
 
 
-def _evidence(model: Model, bags: Bags) -> tuple[Masses, Array | None]:
+def _evidence(model: Model, bags: Bags) -> Uncorrected:
     ranked = [isotonic.apply(model, language.rank(model, level, bags)) for level in _levels(model)]
     combined = _combine(model, ranked, model.options["rule"])
     masses, decision = rules.on_areas(model.hierarchy, combined), model.options["decision"]
     if decision == "distance":
-        return masses, None
-    return masses, rules.choose(model.hierarchy, combined)[0][:, -1, MEASURES.index(decision)]
+        return Uncorrected.of(masses, None)
+    decided = rules.choose(model.hierarchy, combined)[0][:, -1, MEASURES.index(decision)]
+    return Uncorrected.of(masses, decided)
 
 
 def _choices(model: Model, bags: Bags) -> dict[tuple[str, str], Choice]:

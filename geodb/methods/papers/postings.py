@@ -7,12 +7,13 @@ from scipy import sparse
 
 from geodb.arrays.kernels import Array, kernel, offsets, run_of, take_runs
 from geodb.text import lexicon
+from geodb.text.batch import Batch, Clue
 from geodb.text.terms import Terms, Vocabulary
 from geodb.training.corpus import Corpus
 from geodb.training.model import Model, TermTable
 
 MOST_TERMS = 127
-# A phrase silences its words once this many voices or photos have used it.
+# A phrase overrides its words once this many voices or photos have used it.
 _ESTABLISHED = 5
 
 
@@ -109,17 +110,17 @@ def derive(model: Model) -> dict[str, Array]:
     }
 
 
-def heeded(model: Model, terms: Terms) -> Array:
-    """Each known term's first occurrence, unless it is part of an established phrase."""
-    return _heed(model, terms)[1]
+def clues(model: Model, batch: Batch) -> list[Clue]:
+    return list(map(Clue, np.flatnonzero(_match(model, batch.terms)[1]).tolist()))
 
 
 def bags(model: Model, terms: Terms) -> Bags:
-    rows, wanted = _heed(model, terms)
+    rows, wanted = _match(model, terms)
     return Bags(offsets(wanted)[terms.starts], rows[wanted])
 
 
-def _heed(model: Model, terms: Terms) -> tuple[Array, Array]:
+def _match(model: Model, terms: Terms) -> tuple[Array, Array]:
+    """Each occurrence's row, and whether it is a first one outside any established phrase."""
     rows = model.rows(terms)
     ends = terms.found["start"] + terms.found["length"]
     return rows, _first_uses(terms.starts, rows, ends, model.derived["established"])
@@ -145,7 +146,7 @@ def _first_uses(starts: Array, rows: Array, ends: Array, established: Array) -> 
 
 
 @kernel
-def _count(starts: Array, photo: Array, area: Array, voice: Array, heard: Array) -> tuple:
+def _count(starts: Array, photo: Array, area: Array, voice: Array, counted: Array) -> tuple:
     bounds = np.zeros(len(starts), np.int64)
     where, count = np.empty(len(photo), np.int32), np.zeros(len(photo), np.int32)
     size = 0
@@ -154,7 +155,7 @@ def _count(starts: Array, photo: Array, area: Array, voice: Array, heard: Array)
             if size == bounds[term] or where[size - 1] != area[one]:
                 where[size] = area[one]
                 size += 1
-            count[size - 1] += heard[voice[one]] != size
-            heard[voice[one]] = size
+            count[size - 1] += counted[voice[one]] != size
+            counted[voice[one]] = size
         bounds[term + 1] = size
     return bounds, where[:size].copy(), count[:size].copy()

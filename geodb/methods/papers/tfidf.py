@@ -6,17 +6,18 @@ from typing import Annotated
 import numpy as np
 
 from geodb.arrays.kernels import Array, kernel
-from geodb.belief.estimates import Scored
-from geodb.belief.masses import Masses
 from geodb.methods.papers import cells, index, postings, stratified
 from geodb.methods.papers.cells import Gridded
 from geodb.methods.papers.index import Index, add_gains, insert
 from geodb.methods.papers.language import CANDIDATES, Ranking
 from geodb.methods.papers.postings import Bags
-from geodb.text.terms import Terms
-from geodb.training.corpus import Corpus, Photos
-from geodb.training.model import WEIGHT_UNITS, Model, Setting, TermTable, to_weights
+from geodb.methods.papers.stratified import Uncorrected
+from geodb.text.batch import Batch
+from geodb.training.corpus import Corpus
+from geodb.training.holdout import Fold
+from geodb.training.model import WEIGHT_UNITS, Model, TermTable, to_weights
 from geodb.training.options import Between
+from geodb.training.preparation import Job
 
 # Enough to settle ties, and too little to outweigh any other term.
 _TIE_BREAK = 1e-5
@@ -36,8 +37,8 @@ class Options(Gridded):
 PRESETS = {"paper": cells.PAPER | {"keep": 0.3, "lead_weight": 0, "unseen_owners": 0}}
 
 
-def fit(photos: Photos, options: Options, setting: Setting) -> Model:
-    return cells.fit("tfidf", photos, options, setting, _tabulate, derive, _evidence)
+def fit(job: Job) -> tuple[Model, list[Fold]]:
+    return cells.fit("tfidf", job, _tabulate, derive)
 
 
 def derive(model: Model) -> dict[str, Array]:
@@ -51,11 +52,11 @@ def derive(model: Model) -> dict[str, Array]:
     }
 
 
-def score(model: Model, terms: Terms) -> Scored:
-    return stratified.score(model, postings.bags(model, terms), _evidence)
+def evidence(model: Model, batch: Batch) -> list[Uncorrected]:
+    return [_evidence(model, bags) for bags in stratified.pieces(model, batch.terms)]
 
 
-heeded = postings.heeded
+clues, conclude, recalibrate = postings.clues, stratified.conclude, stratified.recalibrate
 
 
 def sums(model: Model, bags: Bags) -> tuple[Ranking, Array]:
@@ -87,7 +88,7 @@ def _tabulate(found: Corpus, leaf: Array, options: Options) -> TermTable:
     return postings.table(found.vocabulary, [tf.keep(kept)], weights[kept, None])
 
 
-def _evidence(model: Model, bags: Bags) -> tuple[Masses, Array | None]:
+def _evidence(model: Model, bags: Bags) -> Uncorrected:
     """Sums only compare cells. How far to trust them follows from the lead's uses and best sum."""
     (area, total), lead = sums(model, bags)
     uses = model.derived["uses"][lead, None]

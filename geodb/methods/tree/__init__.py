@@ -1,13 +1,10 @@
-"""The default method: learned evidence down an adaptive hierarchy, plus a gazetteer."""
+"""The default method: several sources of evidence, weighed against each other by a network."""
 
 from typing import Any
 
-from geodb.methods.tree.derived import derive
-from geodb.methods.tree.fitting import fit
-from geodb.methods.tree.reading import heeded
-from geodb.methods.tree.scoring import score
-from geodb.methods.tree.sources.terms.fitting import Options
+from geodb.methods.tree.fitting import Options, fit, recalibrate
+from geodb.methods.tree.scoring import clues, conclude, derive, evidence
 
-__all__ = ["PRESETS", "Options", "derive", "fit", "heeded", "score"]
+__all__ = ["PRESETS", "Options", "clues", "conclude", "derive", "evidence", "fit", "recalibrate"]
 
 PRESETS: dict[str, dict[str, Any]] = {}

@@ -1,69 +1,96 @@
-"""The hierarchy's masses and the mentions' shares, as one mass function."""
+"""Candidates' extents and their shares as one mass function, which says no more than they do."""
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, kernel
+from geodb.arrays.kernels import Array, kernel, run_of, take_runs
+from geodb.belief.estimates import Scored
 from geodb.belief.masses import Masses
-from geodb.gazetteer.toponyms import DISCS, TOWN
-from geodb.methods.tree.mixture import ALL_PHOTOS, HIERARCHY, NOWHERE, Choices
-from geodb.methods.tree.sources.places.mentions import Shortlist
-from geodb.methods.tree.sources.terms.descent import Descent
+from geodb.geometry import hulls, sphere
+from geodb.hierarchy.areas import EARTH
+from geodb.methods.tree.candidates import Candidates
+from geodb.methods.tree.source import EXTENTS
+from geodb.training.model import Model
 
 # Smaller masses are not worth a focal area.
-_LEAST = 0.001
+_LEAST_MASS = 0.001
+# With a smaller share on sufficient candidates, a photo is not placed.
+_LEAST_EVIDENCE = 0.2
+_AT_HOME = 0.9
 
 
-def blend(found: Choices, share: Array, named: Shortlist, descent: Descent, nowhere: int) -> Masses:
-    """`nowhere` is the area for what is left: the collection's home, or the Earth."""
-    room = len(descent.masses.area) + share.size + 2 * len(found.starts)
+def blend(found: Candidates, share: Array, home: int) -> Masses:
+    """Most of what is left goes to the area `home`, if that is not the Earth."""
+    room = len(found.extents.area) + 2 * len(found.starts)
     out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
-    starts = _blend(found.starts, share, named.mentions, *descent.masses, nowhere, *out)
+    given = (found.starts, found.bounds, found.sufficient, found.confirms, *found.extents[1:])
+    starts = _blend(*given, share, home, *out)
     return Masses(starts, *(column[: starts[-1]] for column in out))
+
+
+def coarsen(model: Model, scored: Scored, limit: Array) -> Scored:
+    """Move the mass on the hierarchy to each photo's `limit`. A point inside that stays."""
+    if not len(photos := np.flatnonzero(limit)):
+        return scored
+    masses, _, points = scored
+    starts, focal = take_runs(masses.starts, photos)
+    own = masses.area[focal] > EARTH
+    area, spread, points = masses.area.copy(), masses.spread.copy(), points.copy()
+    area[focal[own]], spread[focal[own]] = limit[photos][run_of(starts)][own], False
+    outlines = model.shapes(limit[photos])
+    inside = hulls.covering(outlines, np.arange(len(photos)), *sphere.to_degrees(points[photos]))
+    points[photos[~inside]] = outlines["centre"][~inside]
+    scored.shapes[focal[own]] = outlines[run_of(starts)[own]]  # Too large to copy for a few.
+    return Scored(masses._replace(area=area, spread=spread), scored.shapes, points)
 
 
 @kernel
 def _blend(
     starts: Array,
+    bounds: Array,
+    sufficient: Array,
+    confirms: Array,
+    given_area: Array,
+    given_mass: Array,
+    given_spread: Array,
     share: Array,
-    mentions: Array,
-    tree_starts: Array,
-    tree_area: Array,
-    tree_mass: Array,
-    tree_spread: Array,
-    nowhere: int,
+    home: int,
     area: Array,
     mass: Array,
     spread: Array,
 ) -> Array:
+    """Too light a mass passes to the next area that ends one of its candidate's extents."""
     out_starts, size = np.zeros(len(starts), np.int64), 0
     for photo in range(len(starts) - 1):
-        own, thin, rest = share[starts[photo]], 0.0, share[starts[photo], NOWHERE]
-        for i in range(tree_starts[photo], tree_starts[photo + 1]):
-            area[size], spread[size] = tree_area[i], tree_spread[i]
-            mass[size] = tree_mass[i] * own[HIERARCHY]
-            if mass[size] >= _LEAST and area[size] != ALL_PHOTOS:
-                size += 1
-            else:
-                thin += mass[size]
-        if thin >= _LEAST:
-            area[size], mass[size], spread[size] = ALL_PHOTOS, thin, False
-            size += 1
-        else:
-            rest += thin
-        for row in range(starts[photo] + 1, starts[photo + 1]):
-            m, carried = mentions[row - photo - 1], 0.0
-            discs = len(DISCS) if m["kind"] == TOWN else 1
-            for disc in range(discs):
-                carried += share[row, disc]
-                if carried >= _LEAST:
-                    area[size], mass[size] = m["area"] - disc, carried
-                    spread[size] = m["kind"] == TOWN
-                    size, carried = size + 1, 0.0
+        rest = evidence = np.float32(0)
+        for row in range(np.uint64(starts[photo]), np.uint64(starts[photo + 1])):
+            carried = np.float32(0)
+            for k in range(EXTENTS):
+                begin, end, own = (
+                    np.uint64(bounds[row, k]),
+                    np.uint64(bounds[row, k + 1]),
+                    share[row, k],
+                )
+                if begin == end:
+                    continue
+                last = end - np.uint64(1)
+                for i in range(begin, last):
+                    at, part = np.uint64(size), given_mass[i] * own
+                    area[at], mass[at], spread[at] = given_area[i], part, given_spread[i]
+                    size += part >= _LEAST_MASS
+                    carried += part * np.float32(part < _LEAST_MASS)
+                carried += given_mass[last] * own
+                if given_area[last] != EARTH:
+                    evidence += own * np.float32(sufficient[row] | confirms[photo])
+                    if carried >= _LEAST_MASS:
+                        area[size], spread[size] = given_area[last], given_spread[last]
+                        mass[size], size, carried = carried, size + 1, np.float32(0)
             rest += carried
-        if nowhere and size > out_starts[photo]:
-            area[size], mass[size], spread[size] = nowhere, 0.9 * rest, False
-            size, rest = size + 1, 0.1 * rest
-        area[size], mass[size], spread[size] = 0, rest, False
+        if evidence < _LEAST_EVIDENCE:
+            size, rest = out_starts[photo], np.float32(1)
+        elif home != EARTH:
+            area[size], mass[size], spread[size] = home, _AT_HOME * rest, False
+            size, rest = size + 1, np.float32(1 - _AT_HOME) * rest
+        area[size], mass[size], spread[size] = EARTH, rest, False
         size += 1
         out_starts[photo + 1] = size
     return out_starts

@@ -1,150 +1,103 @@
-"""Tuning the shipped networks, and calibrating the result, on held-out voices."""
+"""Fitting every source, and tuning the shipped mixture on held-out voices."""
 
-import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from geodb.arrays.kernels import Array
-from geodb.belief import estimates, rescaling
-from geodb.methods.tree import mixture, outcomes, scoring, shipped
-from geodb.methods.tree.derived import derive
+from geodb.belief import rescaling
+from geodb.hierarchy import areas
+from geodb.methods.tree import candidates, mixture, scoring, shipped
+from geodb.methods.tree.candidates import Candidates
 from geodb.methods.tree.network import Schedule
-from geodb.methods.tree.reading import Reading, identify, read
-from geodb.methods.tree.sources.terms import fitting, matching, paths, weights
-from geodb.methods.tree.sources.terms.fitting import Options, Trial
-from geodb.text import terms
-from geodb.training import corpus as corpora
-from geodb.training.corpus import Corpus, Photos
-from geodb.training.model import Model, Setting
-from geodb.training.preparation import prepare
+from geodb.methods.tree.source import Split
+from geodb.methods.tree.sources import SOURCES
+from geodb.text.batch import Batch
+from geodb.training import holdout
+from geodb.training.calibration import ENOUGH_PHOTOS
+from geodb.training.holdout import Fold
+from geodb.training.model import Model, TermTable
+from geodb.training.options import plain
+from geodb.training.preparation import Job, Preparation
 
 _HELD_OUT, _HELD_OUT_OF_LARGE = 20_000, 8_000
-# Fewer held-out photos than this say too little to tune on, or to calibrate alone.
-_ENOUGH = 300
-# Past this many photos, holding some out costs so little that the model is not grown again.
+# Past this many photos, holding some out costs so little that the model is not fitted again.
 _LARGE = 150_000
 
 
-def fit(photos: Photos, options: Options, setting: Setting) -> Model:
-    corpus, removed = prepare(photos, options, setting, least_uses=1 + (photos.size > _LARGE))
-    random, learned = np.random.default_rng(options.seed), shipped.load()
-    trials = hold_out(corpus, options, setting)
-    if _count(trials) >= _ENOUGH:
-        learned["paths"] = _tune_paths(learned["paths"], trials, setting, random)
-    # In two passes, so that the features' memory is free before the routes take theirs.
-    trials = [_with_weights(trial, learned, setting) for trial in trials]
-    trials = [_with_routes(trial) for trial in trials]
+@dataclass(frozen=True)
+class Options(Preparation):
+    """Described in docs/tree.md."""
 
-    checked = photos.take(photos.checked)
-    if corpus.size > _LARGE and trials:
-        final = trials[0]
-    else:
-        final = weigh(fitting.trial(corpus, checked, options, setting, True), learned, setting)
-    if checked.size:
-        trials = [final._replace(terms=terms.extract(checked.documents), photos=checked)]
+    home: str | None = None
+    places: bool = True
 
-    readings = [read(trial.model, trial.terms) for trial in trials]
-    if _count(trials) >= _ENOUGH:
-        learned["mixture"] = _tune_mixture(learned["mixture"], trials, readings, setting, random)
-    setting.report("Calibrating")
-    guessed = corpora.guessed_share(photos)
-    tilt, own = _calibrate(trials, readings, learned["mixture"], guessed)
-    trust = min(_count(trials) / _ENOUGH, 1)
-    return dataclasses.replace(
-        final.model,
-        parameters=final.model.parameters | {"mixture": learned["mixture"], "tilt": tilt},
-        enough=trust * own + (1 - trust) * learned["enough"],
-        facts={
-            "photos": final.model.facts["photos"],
-            "held_out": _count(trials),
-            "calibrated_on": _calibrated_on(_count(trials), options),
-            "removed": removed,
-            "guessed_owners": guessed,
-        },
-    )
+    def least_uses(self, photos: int) -> int:
+        return 1 + (photos > _LARGE)
 
 
-def hold_out(corpus: Corpus, options: Options, setting: Setting) -> list[Trial]:
-    large, trials = corpus.size > _LARGE, []
-    size = _HELD_OUT_OF_LARGE if large else _HELD_OUT
-    for kept, held in corpora.folds(corpus, size, options.seed):
-        unseen = corpus.take(held)
-        wanted = np.full(corpus.vocabulary.size, large)
-        wanted[unseen.uses.fetch("Holding photos out").values] = True
-        trials.append(fitting.trial(corpus.take(kept), unseen.photos, options, setting, wanted))
-    return trials
+def fit(job: Job) -> tuple[Model, list[Fold]]:
+    corpus, large = job.corpus, job.corpus.size > _LARGE
+    size, splits = _HELD_OUT_OF_LARGE if large else _HELD_OUT, []
+    for kept, held in holdout.splits(corpus.voice, size, job.options.seed):
+        splits.append(Split(kept, held, Batch.of(corpus.photos.documents[held]), large))
+    if not (large and splits):
+        splits.append(Split(np.arange(corpus.size), np.arange(0), Batch.of([]), True))
+    pairs = list(zip(fit_sources(splits, job), splits, strict=True))
+    model = next(model for model, split in pairs if split.complete)
+    if job.checked.size:
+        return model, [Fold.of(model, job.checked)]
+    return model, [Fold(m, corpus.photos.take(s.held), s.batch) for m, s in pairs if len(s.held)]
 
 
-def observe(trial: Trial) -> paths.Decisions:
-    heard = matching.hear(trial.terms, identify(trial.model, trial.terms).row)
-    photos = trial.photos
-    return paths.observe(trial.model.hierarchy, trial.evidence, heard, photos.lon, photos.lat)
+def fit_sources(splits: list[Split], job: Job) -> list[Model]:
+    """A model for each split, with the shipped mixture and calibration."""
+    known = shipped.load()
+    parameters = {name: known[name] for name in known if name.startswith("mixture")}
+    models = [
+        Model(
+            "tree",
+            plain(job.options),
+            {"photos": len(split.kept), "calibrated_on": shipped.FITTED_ON},
+            areas.earth(),
+            TermTable.empty(),
+            known["enough"],
+            parameters=parameters | {"rescaling": rescaling.NEUTRAL},
+            gazetteer=job.setting.gazetteer,
+        )
+        for split in splits
+    ]
+    for source in SOURCES:
+        models = source.fit(models, splits, job)
+    return models
 
 
-def weigh(trial: Trial, learned: dict[str, Array], setting: Setting) -> Trial:
-    return _with_routes(_with_weights(trial, learned, setting))
-
-
-def _with_weights(trial: Trial, learned: dict[str, Array], setting: Setting) -> Trial:
-    table = weights.weigh(trial.evidence, learned["paths"], setting)
-    spent = trial.evidence._replace(contrasts=np.empty(0))
-    return trial._replace(model=dataclasses.replace(trial.model, terms=table), evidence=spent)
-
-
-def _with_routes(trial: Trial) -> Trial:
-    return trial._replace(model=dataclasses.replace(trial.model, derived=derive(trial.model)))
-
-
-def _count(trials: list[Trial]) -> int:
-    return sum(trial.photos.size for trial in trials)
-
-
-def _tune_paths(
-    start: Array, trials: list[Trial], setting: Setting, random: np.random.Generator
-) -> Array:
-    step = "Learning what terms say"
-    decisions = list(setting.executor.each(step, observe, zip(trials)))
-    steps = min(sum(len(some.choice) for some in decisions) // 100, 1500)
-    return paths.fit(start, decisions, Schedule(steps, 0.004, random, lambda: setting.report(step)))
-
-
-def _tune_mixture(
-    start: Array,
-    trials: list[Trial],
-    readings: list[Reading],
-    setting: Setting,
-    random: np.random.Generator,
-) -> Array:
-    step, samples = "Weighing place names", []
-    for trial, reading in zip(trials, readings, strict=True):
-        setting.report(step)
-        samples.append(outcomes.with_strangers(trial.model, reading, trial.photos, random))
-    steps = min(_count(trials) // 15, 800)
-    return mixture.fit(start, samples, Schedule(steps, 0.003, random, lambda: setting.report(step)))
-
-
-def _calibrate(
-    trials: list[Trial], readings: list[Reading], network: Array, guessed: float
-) -> tuple[Array, Array]:
-    """The tilt, and then the mass that keeps each promise, under this mixture network."""
-    found = []
-    for trial, reading in zip(trials, readings, strict=True):
-        model = trial.model
-        model = dataclasses.replace(model, parameters=model.parameters | {"mixture": network})
-        scored = scoring.conclude(model, reading)
-        found.append((scored, model.hierarchy.samples, trial.photos.lon, trial.photos.lat))
-    tilt = rescaling.NEUTRAL
+def recalibrate(folds: Sequence[Fold], evidence: list[Candidates], job: Job) -> dict[str, Array]:
+    if (count := sum(fold.photos.size for fold in folds)) < ENOUGH_PHOTOS:
+        return {}
+    step, names = "Weighing the evidence", candidates.feature_names(SOURCES)
+    samples = []
+    for fold, found in zip(folds, evidence, strict=True):
+        job.setting.report(step)
+        samples.append(_outcomes(fold, found, job))
+    schedule = Schedule(min(count // 15, 800), 0.003, job.random, lambda: job.setting.report(step))
+    tuned = mixture.fit(mixture.weights_of(folds[0].model.parameters, names), samples, schedule)
+    fitted = mixture.parameters_of(tuned, names)
     # Where owners were guessed, held-out photos are too easy to sharpen by.
-    if _count(trials) >= _ENOUGH and guessed < 0.5:
-        tilt = rescaling.fit([rescaling.observe(*one) for one in found])
-    shortfalls = [estimates.shortfalls(rescaling.apply(s, tilt), lon, lat) for s, _, lon, lat in found]
-    return tilt, estimates.calibrate(np.concatenate([np.zeros((0, 2)), *shortfalls]), guessed)
+    if job.guessed_owners < 0.5:
+        observed = []
+        for (model, photos, _), found in zip(folds, evidence, strict=True):
+            scored = scoring.conclude(model.updated(fitted), found)
+            observed.append(rescaling.observe(scored, model.hierarchy.samples, *photos[1:3]))
+        fitted["rescaling"] = rescaling.fit(observed)
+    return fitted
 
 
-def _calibrated_on(count: int, options: Options) -> str:
-    public = "public Flickr photos and Wikivoyage places"
-    if not count:
-        return public
-    own = f"{count:,} photos of held-out voices"
-    own = f"{count:,} checked photos of {options.calibrate_on!r}" if options.calibrate_on else own
-    return own if count >= _ENOUGH else f"{own}, and {public}"
+def _outcomes(fold: Fold, found: Candidates, job: Job) -> mixture.Outcomes:
+    model = fold.model
+    parts = [mixture.outcomes(model, found, fold.photos.lon, fold.photos.lat)]
+    for source in SOURCES:
+        for batch, lon, lat in source.examples(fold, job):
+            parts.append(mixture.outcomes(model, scoring.evidence(model, batch), lon, lat))
+    return mixture.join(parts)

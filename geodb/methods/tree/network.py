@@ -110,12 +110,12 @@ def _four(matrix: Array, i: int, j: int) -> tuple:
 
 
 class Schedule(NamedTuple):
-    """`breathe` is called now and then, which lets a caller cancel."""
+    """`check_cancel` is called now and then."""
 
     steps: int
     rate: float
     random: np.random.Generator
-    breathe: Callable[[], None] = lambda: None
+    check_cancel: Callable[[], None] = lambda: None
 
 
 def descend(
@@ -128,7 +128,7 @@ def descend(
     mean, variance = np.zeros_like(weights), np.zeros_like(weights)
     for step in range(1, steps + 1):
         if step % 50 == 0:
-            schedule.breathe()
+            schedule.check_cancel()
         slope = gradient(weights, step)
         mean += 0.1 * (slope - mean)
         variance += 0.01 * (slope * slope - variance)

@@ -8,6 +8,7 @@ from geodb import resources
 from geodb.arrays.kernels import Array
 
 PATH = resources.DATA / "tree.json"
+FITTED_ON = "public Flickr photos and Wikivoyage places"
 
 
 def load() -> dict[str, Array]:

@@ -7,11 +7,13 @@ import numpy as np
 from geodb.arrays.kernels import Array, Record, inline, kernel, prefetch, quick_log, sort_small
 from geodb.gazetteer.toponyms import COUNTRY, DISCS, TOWN, Gazetteer
 from geodb.geometry.sphere import RADIUS_M
-from geodb.methods.tree.sources.terms.matching import Names
+from geodb.methods.tree.sources.terms.matching import Matches
 from geodb.text.terms import TAG, Terms
 
 # The kind of a place that the user loaded.
 OWN = TOWN + 1
+# From this strength up, a mention is taken at its word.
+CREDIBLE = 3.0
 
 MENTION = np.dtype(
     [
@@ -36,41 +38,48 @@ MENTION = np.dtype(
         ("state", "f4"),
         ("country", "f4"),
         ("neighbour", "f4"),
-        ("rival", "f4"),
+        ("conflict", "f4"),
         ("repeats", "f4"),
-        ("promise", "f4"),
+        ("score", "f4"),
     ],
     align=True,
 )
 
-# A name's first few bearers always count, and may vouch for others. The rest count only if
-# something vouches for them.
+# A name's first few bearers always count, and may support others. The rest count only if
+# something supports them.
 _FIRST_BEARERS = 3
 _MOST_BEARERS = 40
 _MOST_MENTIONS = 120
-_VOUCHING_STRENGTH = 2.5
+_SUPPORTING_STRENGTH = 2.5
 _EVERYDAY_DOUBT = 2.0
 _SHORTLIST = 6
 _NEIGHBOURHOOD = 30_000 / RADIUS_M
-# A photo's vouching mentions are columns, with rows for x, y, z and these.
+# A photo's supporting mentions are columns, with rows for x, y, z and these.
 _REACH, _TERRITORY, _NAME = 3, 4, 5
 
 
 class Shortlist(NamedTuple):
-    """Photo i's most promising mentions are `mentions[starts[i]:starts[i + 1]]`, best first."""
+    """Photo i's most likely mentions are `mentions[starts[i]:starts[i + 1]]`, best first."""
 
     starts: Array
     mentions: Array
 
 
-def find(terms: Terms, names: Names, gazetteer: Gazetteer, home: Array) -> Array:
+def find(terms: Terms, matches: Matches, gazetteer: Gazetteer, home: Array) -> Array:
     """Mentions in order of photo. `home`, unless empty, marks the toponyms that are at home."""
-    named = np.flatnonzero(names.name >= 0)
-    name = names.name[named]
+    named = np.flatnonzero(matches.name >= 0)
+    name = matches.name[named]
     # Read here, many at a time, these do not each wait for memory in the kernel.
     first, end = gazetteer.starts[name], gazetteer.starts[name + 1]
     end = np.minimum(end, first + _MOST_BEARERS)
-    said = (named, first, end, gazetteer.zipf[name], gazetteer.everyday[name], names.partial[named])
+    names = (
+        named,
+        first,
+        end,
+        gazetteer.zipf[name],
+        gazetteer.everyday[name],
+        matches.partial[named],
+    )
     places = (
         gazetteer.bearers,
         gazetteer.own_name,
@@ -79,7 +88,7 @@ def find(terms: Terms, names: Names, gazetteer: Gazetteer, home: Array) -> Array
         gazetteer.fame,
     )
     out = np.empty(min(np.sum(end - first), terms.size * _MOST_MENTIONS), MENTION)
-    return out[: _find(np.searchsorted(named, terms.starts), terms.found, said, places, home, out)]
+    return out[: _find(np.searchsorted(named, terms.starts), terms.found, names, places, home, out)]
 
 
 def shortlist(mentions: Array, photos: int) -> Shortlist:
@@ -88,16 +97,16 @@ def shortlist(mentions: Array, photos: int) -> Shortlist:
 
 
 @kernel
-def _find(starts: Array, found: Array, said: tuple, places: tuple, home: Array, out: Array) -> int:
-    """Photo i said the names `starts[i]:starts[i + 1]`."""
-    (_, first, end), (bearers, _, rows, vectors) = said[:3], places[:4]
-    size, vouchers = 0, np.empty((_NAME + 1, _MOST_MENTIONS), np.float32)
+def _find(starts: Array, found: Array, names: tuple, places: tuple, home: Array, out: Array) -> int:
+    """Photo i has the names `starts[i]:starts[i + 1]`."""
+    (_, first, end), (bearers, _, rows, vectors) = names[:3], places[:4]
+    size, supporters = 0, np.empty((_NAME + 1, _MOST_MENTIONS), np.float32)
     for photo in range(len(starts) - 1):
         for n in range(starts[photo + 1], starts[min(photo + 2, len(starts) - 1)]):
             for toponym in bearers[first[n] : end[n]]:
                 prefetch(rows, toponym)
                 prefetch(vectors, toponym)
-        size += _find_one(photo, starts, found, said, places, home, vouchers, out, size)
+        size += _find_one(photo, starts, found, names, places, home, supporters, out, size)
     return size
 
 
@@ -106,15 +115,15 @@ def _find_one(
     photo: int,
     starts: Array,
     found: Array,
-    said: tuple,
+    names: tuple,
     places: tuple,
     home: Array,
-    vouchers: Array,
+    supporters: Array,
     out: Array,
     at: int,
 ) -> int:
     """Write a photo's mentions from `at` on, and return how many there are."""
-    occurrence, first, end = said[:3]
+    occurrence, first, end = names[:3]
     bearers, _, rows, vectors, _ = places
     size = count = 0
     for n in range(starts[photo], starts[photo + 1]):
@@ -122,27 +131,27 @@ def _find_one(
             first[n], min(end[n], first[n] + min(_FIRST_BEARERS, _MOST_MENTIONS - size))
         ):
             m = out[at + size]
-            _mention(m, photo, n, b, found[occurrence[n]], said, places, home)
+            _mention(m, photo, n, b, found[occurrence[n]], names, places, home)
             size += 1
-            if m["strength"] > _VOUCHING_STRENGTH:
-                _enlist(m, n - starts[photo], vouchers, count)
+            if m["strength"] > _SUPPORTING_STRENGTH:
+                _add_supporter(m, n - starts[photo], supporters, count)
                 count += 1
     for n in range(starts[photo], starts[photo + 1] if count or len(home) else 0):
         for b in range(first[n] + _FIRST_BEARERS, end[n]):
             toponym = bearers[b]
-            wanted = _is_vouched_for(toponym, n - starts[photo], vouchers, count, rows, vectors)
+            wanted = _is_supported(toponym, n - starts[photo], supporters, count, rows, vectors)
             if (wanted or (len(home) > 0 and home[toponym])) and size < _MOST_MENTIONS:
-                _mention(out[at + size], photo, n, b, found[occurrence[n]], said, places, home)
+                _mention(out[at + size], photo, n, b, found[occurrence[n]], names, places, home)
                 size += 1
     return size
 
 
 @inline
 def _mention(
-    m: Record, photo: int, n: int, b: int, term: Record, said: tuple, places: tuple, home: Array
+    m: Record, photo: int, n: int, b: int, term: Record, names: tuple, places: tuple, home: Array
 ) -> None:
-    """Describe bearer b of the nth name said."""
-    occurrence, first, _, zipf, everyday, partial = said
+    """Describe bearer b of the nth name."""
+    occurrence, first, _, zipf, everyday, partial = names
     bearers, own_name, rows, vectors, fame = places
     toponym, row = bearers[b], rows[bearers[b]]
     m["photo"], m["occurrence"], m["toponym"] = photo, occurrence[n], toponym
@@ -158,7 +167,7 @@ def _mention(
     m["strength"] = max(prominence + fame[toponym] * own_name[b] - doubt, 0.1)
     m["behind"] = _prominence(rows[bearers[first[n]]], own_name[first[n]]) - prominence
     m["everyday"] = everyday[n] | _just_a_word(m, term)
-    m["state"] = m["country"] = m["neighbour"] = m["rival"] = m["repeats"] = 0
+    m["state"] = m["country"] = m["neighbour"] = m["conflict"] = m["repeats"] = 0
 
 
 @inline
@@ -183,28 +192,31 @@ def _are_neighbours(m: Record, other: Record) -> bool:
 
 
 @inline
-def _enlist(m: Record, name: int, vouchers: Array, at: int) -> None:
-    """A town vouches for its neighbours, and a territory for what it holds."""
+def _add_supporter(m: Record, name: int, supporters: Array, at: int) -> None:
+    """A town supports its neighbours, and a territory what it holds."""
     for axis in range(3):
-        vouchers[axis, at] = m["vector"][axis]
+        supporters[axis, at] = m["vector"][axis]
     town = m["kind"] >= TOWN
-    vouchers[_REACH, at] = (np.float32(_NEIGHBOURHOOD) + m["radius"]) ** 2 * town
-    vouchers[_TERRITORY, at], vouchers[_NAME, at] = -2 if town else m["toponym"], name
+    supporters[_REACH, at] = (np.float32(_NEIGHBOURHOOD) + m["radius"]) ** 2 * town
+    supporters[_TERRITORY, at], supporters[_NAME, at] = -2 if town else m["toponym"], name
 
 
 @inline
-def _is_vouched_for(
-    toponym: int, name: int, vouchers: Array, count: int, rows: Array, vectors: Array
+def _is_supported(
+    toponym: int, name: int, supporters: Array, count: int, rows: Array, vectors: Array
 ) -> bool:
     x, y, z = vectors[toponym, 0], vectors[toponym, 1], vectors[toponym, 2]
-    within, vouched = rows[toponym]["within"], False
+    within, supported = rows[toponym]["within"], False
     a, b, c = np.float32(within[0]), np.float32(within[1]), np.float32(within[2])
     for v in range(count):
-        dx, dy, dz = vouchers[0, v] - x, vouchers[1, v] - y, vouchers[2, v] - z
-        near, holder = dx * dx + dy * dy + dz * dz < vouchers[_REACH, v], vouchers[_TERRITORY, v]
+        dx, dy, dz = supporters[0, v] - x, supporters[1, v] - y, supporters[2, v] - z
+        near, holder = (
+            dx * dx + dy * dy + dz * dz < supporters[_REACH, v],
+            supporters[_TERRITORY, v],
+        )
         holds = (holder == a) | (holder == b) | (holder == c)
-        vouched |= (vouchers[_NAME, v] != np.float32(name)) & (near | holds)
-    return vouched
+        supported |= (supporters[_NAME, v] != np.float32(name)) & (near | holds)
+    return supported
 
 
 @inline
@@ -213,7 +225,7 @@ def _holds(outer: Record, inner: Record) -> bool:
 
 
 @inline
-def _hear_from(m: Record, other: Record) -> None:
+def _compare(m: Record, other: Record) -> None:
     """Note what another of the photo's terms says about a mention."""
     if m["area"] == other["area"]:
         m["repeats"] += 1
@@ -228,12 +240,12 @@ def _hear_from(m: Record, other: Record) -> None:
         if _are_neighbours(m, other) and not other["everyday"]:
             m["neighbour"] = max(m["neighbour"], other["strength"])
     elif other["kind"] < TOWN and other["behind"] <= 0:
-        m["rival"] = max(m["rival"], min(other["strength"], 3 * (other["strength"] - 3.5)))
+        m["conflict"] = max(m["conflict"], min(other["strength"], 3 * (other["strength"] - 3.5)))
 
 
 @inline
 def favoured(m: Record) -> bool:
-    """Being at home speaks for a place, unless it is a village with a common word for a name."""
+    """Being at home favours a place, unless it is a village with a common word for a name."""
     return m["at_home"] and not m["everyday"] and (m["zipf"] < 3.7 or m["population"] > 4.5)
 
 
@@ -245,9 +257,9 @@ def _confirm(m: Record) -> None:
 
 
 @inline
-def _promise(m: Record) -> float:
+def _score(m: Record) -> float:
     """A rule of thumb for how likely a mention is, which the mixture's network corrects."""
-    support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["rival"] + 3 * favoured(m)
+    support = 0.5 * m["state"] + 0.3 * m["country"] - 0.25 * m["conflict"] + 3 * favoured(m)
     return m["strength"] + support + (0.35 * m["neighbour"] if m["kind"] >= TOWN else -1.5)
 
 
@@ -261,13 +273,13 @@ def _shortlist(mentions: Array, photos: int) -> tuple[Array, Array]:
         while end < len(mentions) and mentions[end]["photo"] == photo:
             end += 1
         for j in range(first, end):
-            for i in range(first, end if mentions[j]["strength"] > _VOUCHING_STRENGTH else first):
+            for i in range(first, end if mentions[j]["strength"] > _SUPPORTING_STRENGTH else first):
                 if mentions[i]["occurrence"] != mentions[j]["occurrence"]:
-                    _hear_from(mentions[i], mentions[j])
+                    _compare(mentions[i], mentions[j])
         for i in range(first, end):
             _confirm(mentions[i])
-            mentions[i]["promise"] = _promise(mentions[i])
-            key[i - first] = -mentions[i]["promise"]
+            mentions[i]["score"] = _score(mentions[i])
+            key[i - first] = -mentions[i]["score"]
         sort_small(order, key, end - first)
         for i in order[: end - first]:
             fresh = size - starts[photo] < _SHORTLIST

@@ -1,30 +1,47 @@
-"""Made-up photos that keep a model from forgetting the rest of the world while it is tuned."""
+"""Synthetic photos from elsewhere, so that one city's do not teach that no name means another."""
 
 import numpy as np
 
 from geodb.arrays.kernels import Array, offsets, run_of, take_runs
 from geodb.gazetteer.toponyms import COUNTRY, TOWN
 from geodb.geometry import sphere
-from geodb.methods.tree.derived import world
 from geodb.methods.tree.sources.terms.counts import EVERYONE
-from geodb.text import lexicon
+from geodb.text import fields, lexicon
+from geodb.text.batch import Batch
 from geodb.text.terms import CLOSES, OCCURRENCE, TAG, TITLE, WHOLE, Terms
+from geodb.training.holdout import Fold
 from geodb.training.model import Model
+from geodb.training.preparation import Job
 
 _CITY, _METROPOLIS = 100_000, 2_000_000
+_SHARE = 0.05
 
 
-def insularity(model: Model) -> float:
+def examples(fold: Fold, job: Job) -> list[tuple[Batch, Array, Array]]:
+    """Shortened real photos come too, or a photo with few tags would seem to be from elsewhere."""
+    model, photos, batch = fold
+    count = int(photos.size * _SHARE * _locality(model)) + 1
+    local = job.random.integers(photos.size, size=3 * count)
+    made = [
+        _from_elsewhere(model, count, job.random),
+        (_shortened(batch.terms, local, job.random), photos.lon[local], photos.lat[local]),
+    ]
+    return [(Batch([fields.document()] * terms.size, terms), lon, lat) for terms, lon, lat in made]
+
+
+def _locality(model: Model) -> float:
     """1 for a collection from one country, and 0 once it has seen a third of the great cities."""
-    rows = world(model).rows
+    rows = model.world.rows
     great = (rows["kind"] == TOWN) & (rows["population"] > _METROPOLIS)
-    return max(1 - 3 * np.mean(model.derived["known.around"][great] > 0), 0)
+    return max(1 - 3 * np.mean(model.derived["voices_around"][great] > 0), 0)
 
 
-def strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Terms, Array, Array]:
+def _from_elsewhere(
+    model: Model, count: int, random: np.random.Generator
+) -> tuple[Terms, Array, Array]:
     """Photos from places that the collection has never visited, and their locations.
 
-    Its tags or title have its place, perhaps its country, some unknown terms and some generic ones.
+    Each has its place's name, perhaps its country's, some unknown terms and some generic ones.
     """
     names, countries, places = _far_places(model, count, random)
     titled = random.random(count) < 0.4
@@ -46,7 +63,7 @@ def strangers(model: Model, count: int, random: np.random.Generator) -> tuple[Te
     return Terms(starts, found, np.zeros(found["length"].sum(dtype=int), np.uint8)), lon, lat
 
 
-def terse(terms: Terms, photos: Array, random: np.random.Generator) -> Terms:
+def _shortened(terms: Terms, photos: Array, random: np.random.Generator) -> Terms:
     """A few of each photo's terms, each as a tag."""
     starts, chosen = take_runs(terms.starts, photos)
     found = terms.found[chosen]
@@ -62,18 +79,18 @@ def _far_places(model: Model, count: int, random: np.random.Generator) -> tuple[
 
     Some are small towns, and some are great cities whose names a few training photos used anyway.
     """
-    gazetteer, derived = world(model), model.derived
+    gazetteer, derived = model.world, model.derived
     slots = gazetteer.slots[gazetteer.slots["row"] >= 0]
     slots = slots[(gazetteer.zipf[slots["row"]] > 0) | (slots["hash"] % 32 == 0)]
     name, first = slots["row"], gazetteer.starts[slots["row"]]
     toponym, own = gazetteer.bearers[first], gazetteer.own_name[first]
     rows, row = gazetteer.rows[toponym], lexicon.find(derived["slots"], slots["hash"])
-    voices = derived["known.voices"][row] * (row >= 0)
+    voices = derived["term_voices"][row] * (row >= 0)
     fame = (rows["population"] > np.where(own, _CITY, _METROPOLIS)) * np.maximum(
         gazetteer.zipf[name] - 2, 0
     ) ** 2
-    fame = fame * ((derived["known.around"][toponym] == 0) + 1e-9)
-    rare = voices <= max(5, derived["known.voices"][EVERYONE] / 500)
+    fame = fame * ((derived["voices_around"][toponym] == 0) + 1e-9)
+    rare = voices <= max(5, derived["term_voices"][EVERYONE] / 500)
     used = fame * (voices > 0) * rare * gazetteer.notable[name] * (rows["population"] > _METROPOLIS)
     weight = fame * (voices == 0) / fame.sum() + used / max(used.sum(), 1)
     towns = (
@@ -94,10 +111,10 @@ def _far_places(model: Model, count: int, random: np.random.Generator) -> tuple[
 
 def _generic_terms(model: Model, count: int, random: np.random.Generator) -> Array:
     """Terms that are used all over the collection, and now and then a local one by chance."""
-    gazetteer, hashes = world(model), model.terms.vocabulary.hashes()
-    spread = 1 - np.sum(model.derived["known.homes"] ** 2, axis=1)
+    gazetteer, hashes = model.world, model.terms.vocabulary.hashes()
+    spread = 1 - np.sum(model.derived["term_means"] ** 2, axis=1)
     name = lexicon.find(gazetteer.slots, hashes)
     generic = (spread > spread[EVERYONE] / 2) & ~((name >= 0) & gazetteer.notable[name])
-    use = model.derived["known.voices"].astype(float) * np.where(generic, 1, 0.15 * (name < 0))
+    use = model.derived["term_voices"].astype(float) * np.where(generic, 1, 0.15 * (name < 0))
     use[EVERYONE] = 1e-9
     return random.choice(hashes, count, p=use / use.sum())

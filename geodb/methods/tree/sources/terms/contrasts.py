@@ -11,8 +11,8 @@ import numpy as np
 from geodb.arrays.kernels import Array, inline, kernel, prefetch, quick_exp
 from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.methods.tree.sources.terms.forks import MOST_TERMS, Forks
-from geodb.training.executor import Threads
+from geodb.methods.tree.sources.terms.forks import MOST_TERMS, Forks, follow
+from geodb.training.executor import Executor
 from geodb.training.model import TermTable
 from geodb.training.runs import PART, Runs
 
@@ -41,7 +41,7 @@ def regress(
     forks: Forks,
     examples: Examples,
     seed: int,
-    threads: Threads,
+    executor: Executor,
 ) -> Array:
     """A coefficient for each entry and child."""
     random, count = np.random.default_rng(seed), len(examples.leaf)
@@ -55,7 +55,7 @@ def regress(
 
     size = max(count // 32, PART)
     batches = (order[at : at + size] for at in range(0, len(order), size))
-    for batch in threads.each(_STEP, fetch, zip(batches)):
+    for batch in executor.each(_STEP, fetch, zip(batches)):
         _regress(*batch, *table[1:4], hierarchy.last, *forks, coefficients)
     return coefficients
 
@@ -92,45 +92,29 @@ def _regress(
             if children[fork, 1] >= 0:
                 total = np.float32(0)
                 for c in range(BRANCHES):
-                    child, pull = children[fork, c], np.float32(0)
+                    child, logit = children[fork, c], np.float32(0)
                     for i in range(size):
-                        pull += coefficients[entries[i], c]
-                    error[c] = quick_exp(log_prior[child] + scale * pull) * (child >= 0)
+                        logit += coefficients[entries[i], c]
+                    error[c] = quick_exp(log_prior[child] + scale * logit) * (child >= 0)
                     total += error[c]
                 for c in range(BRANCHES):
                     error[c] = (error[c] / total - (c == taken)) * scale * weight[photo]
                 _step(coefficients, entries, size, error)
             fork = children[fork, taken]
-            size = _follow_all(entries, size, fork, area, after, count, ends, coefficients)
+            follow(area, after, entries, size, fork, ends)
+            size = _common(entries, size, count, coefficients)
 
 
 @inline
-def _follow_all(
-    entries: Array,
-    size: int,
-    child: int,
-    area: Array,
-    after: Array,
-    count: Array,
-    ends: Array,
-    coefficients: Array,
-) -> int:
-    """`forks.follow` for the entries that stay in play, in step so that their reads overlap."""
-    last = len(area) - 1
-    for i in range(size):
-        ends[i], entries[i] = after[entries[i]], entries[i] + 1
-    for _ in range(BRANCHES - 1):
-        for i in range(size):
-            at = min(entries[i], last)
-            entries[i] += (after[at] - at) * ((entries[i] < ends[i]) & (area[at] < child))
+def _common(entries: Array, size: int, count: Array, coefficients: Array) -> int:
+    """Keep the entries that take part, and return how many do."""
     kept = 0
     for i in range(size):
         prefetch(coefficients, entries[i])
         prefetch(count, entries[i])
     for i in range(size):
-        entry, at = entries[i], min(entries[i], last)
-        entries[kept] = entry
-        kept += (entry < ends[i]) & (area[at] == child) & (count[at] >= LEAST_VOICES)
+        entry = entries[kept] = entries[i]
+        kept += (entry >= 0) & (count[max(entry, 0)] >= LEAST_VOICES)
     return kept
 
 

@@ -87,11 +87,11 @@ def _count(
                 size += 1
             if len(entries):
                 earlier = previous[voice[photo]]
-                heard = photos[earlier] if earlier >= starts[term] else -1
+                before = photos[earlier] if earlier >= starts[term] else -1
                 previous[voice[photo]] = use
                 for step in range(depth):
                     entries[entry[step], 0] = path[step]
-                    entries[entry[step], 1] += begin[path[step]] > heard
+                    entries[entry[step], 1] += begin[path[step]] > before
         bounds[term + 1] = size
     return bounds
 

@@ -1,119 +1,113 @@
-"""Growing a model's hierarchy and counts from photos, ready for its networks."""
+"""Dividing the map, counting terms in its areas, and weighing them at each fork."""
 
-import dataclasses
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from geodb.arrays import cache
-from geodb.arrays.kernels import Array, offsets
-from geodb.belief import estimates, rescaling
-from geodb.geometry import hulls, sphere
+from geodb.arrays.kernels import Array
+from geodb.geometry import sphere
 from geodb.hierarchy import areas, splits
-from geodb.hierarchy.areas import Hierarchy
-from geodb.methods.tree import derived
-from geodb.methods.tree.sources.terms import contrasts, counts, weights
+from geodb.methods.tree import shipped
+from geodb.methods.tree.network import Schedule
+from geodb.methods.tree.source import Split
+from geodb.methods.tree.sources.terms import contrasts, counts, matching, paths, routes, weights
 from geodb.methods.tree.sources.terms.contrasts import Examples
-from geodb.methods.tree.sources.terms.forks import Forks
-from geodb.methods.tree.sources.terms.weights import Evidence
-from geodb.text import lexicon, terms
-from geodb.text.terms import Terms, Vocabulary
-from geodb.training.corpus import Corpus, Photos
-from geodb.training.model import Model, Place, Setting, TermTable
-from geodb.training.options import plain
-from geodb.training.preparation import Preparation
+from geodb.methods.tree.sources.terms.forks import Forks, link
+from geodb.methods.tree.sources.terms.weights import Statistics
+from geodb.text import lexicon, wordlists
+from geodb.text.terms import Vocabulary, squeeze
+from geodb.training.calibration import ENOUGH_PHOTOS
+from geodb.training.corpus import Corpus
+from geodb.training.model import Model
+from geodb.training.preparation import Job
+
+# Words that may change an estimate, but are no reason to place a photo.
+_GENERIC = (*wordlists.STOP_WORDS, *wordlists.PHOTO_WORDS)
+_TUNING = "Learning what terms say"
 
 
-@dataclass(frozen=True)
-class Options(Preparation):
-    home: str | None = None
-    places: bool = True
+def fit(models: list[Model], parts: list[Split], job: Job) -> list[Model]:
+    counted = [count(model, part, job) for model, part in zip(models, parts, strict=True)]
+    network = shipped.load()["paths"]
+    if sum(len(part.held) for part in parts) >= ENOUGH_PHOTOS:
+        tasks = (
+            (*one, part, job) for one, part in zip(counted, parts, strict=True) if len(part.held)
+        )
+        decisions = list(job.setting.executor.each(_TUNING, observe, tasks))
+        steps = min(sum(len(some.choice) for some in decisions) // 100, 1500)
+        schedule = Schedule(steps, 0.004, job.random, lambda: job.setting.report(_TUNING))
+        network = paths.fit(network, decisions, schedule)
+    models = [replace(m, terms=weights.weigh(found, network, job.setting)) for m, found in counted]
+    del counted  # The statistics' memory is free before the routes take theirs.
+    return [
+        replace(model, derived=model.derived | _routes(model, model.derived)) for model in models
+    ]
 
 
-class Trial(NamedTuple):
-    """A model, the features of its terms, and photos that it has not seen."""
-
-    model: Model
-    evidence: Evidence
-    terms: Terms
-    photos: Photos
-
-
-def trial(
-    corpus: Corpus, unseen: Photos, options: Options, setting: Setting, wanted: bool | Array
-) -> Trial:
-    """A model without weights. Its table has at least the `wanted` terms of the vocabulary."""
-    setting.report("Dividing the map")
-    hierarchy, table, examples = _grow(
-        corpus, np.broadcast_to(wanted, corpus.vocabulary.size), options
+def count(model: Model, part: Split, job: Job) -> tuple[Model, Statistics]:
+    """A model whose terms have no weights yet, and what those are made from."""
+    job.setting.report("Dividing the map")
+    corpus, names = job.corpus.take(part.kept), job.setting.gazetteer
+    wanted = np.full(corpus.vocabulary.size, part.complete)
+    wanted[job.corpus.uses[part.held].fetch("Holding photos out").values] = True
+    examples = Examples(corpus.uses, *np.zeros((2, 0), np.int32), np.zeros(0))
+    if corpus.size:
+        model, examples = _divide(model, corpus, wanted, job.options.seed)
+    derived, hierarchy, table = _from_counts(model), model.hierarchy, model.terms
+    name = lexicon.find(names.slots, table.vocabulary.hashes())
+    forks = cache.restore("forks", Forks, derived)
+    contrast = contrasts.regress(
+        hierarchy, table, forks, examples, job.options.seed, job.setting.executor
     )
-    places = list(setting.places if options.places else [])
-    places += [setting.place(options.home)] if options.home else []
-    names = {hierarchy.size + i: place.name for i, place in enumerate(places)}
-    hierarchy = _graft(hierarchy, places)
-    parameters = _home(hierarchy, options.home, setting) if options.home else {}
-    parameters["tilt"] = rescaling.NEUTRAL
-    model = Model(
-        "tree",
-        plain(options),
-        {"photos": corpus.size},
-        hierarchy,
-        table,
-        estimates.PROMISED,
-        parameters=parameters,
-        area_names=names,
-        gazetteer=setting.gazetteer,
-    )
-    model = dataclasses.replace(model, derived=derived.survey(model))
-    name = lexicon.find(setting.gazetteer.slots, table.vocabulary.hashes())
-    named = (name >= 0) & setting.gazetteer.notable[name]
-    forks = cache.restore("forks", Forks, model.derived)
-    contrast = contrasts.regress(hierarchy, table, forks, examples, options.seed, setting.executor)
-    evidence = weights.gather(
-        hierarchy, table, forks, model.derived["known.homes"], named, contrast
-    )
-    return Trial(model, evidence, terms.extract(unseen.documents), unseen)
+    named = (name >= 0) & names.notable[name]
+    statistics = weights.gather(hierarchy, table, forks, derived["term_means"], named, contrast)
+    return replace(model, derived=model.derived | derived), statistics
 
 
-def _grow(corpus: Corpus, wanted: Array, options: Options) -> tuple[Hierarchy, TermTable, Examples]:
-    if not corpus.size:
-        zero = np.zeros(1, np.int32)
-        everyone = TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0)))
-        return areas.earth(), everyone, Examples(corpus.uses, zero[:0], zero[:0], np.zeros(0))
+def observe(model: Model, statistics: Statistics, part: Split, job: Job) -> paths.Decisions:
+    terms, photos = part.batch.terms, job.corpus.photos
+    bags = matching.bags(terms, matching.match(model, terms).row)
+    return paths.observe(
+        model.hierarchy, statistics, bags, photos.lon[part.held], photos.lat[part.held]
+    )
+
+
+def derive(model: Model) -> cache.Arrays:
+    derived = _from_counts(model)
+    return derived | _routes(model, derived)
+
+
+def _divide(model: Model, corpus: Corpus, wanted: Array, seed: int) -> tuple[Model, Examples]:
     weight = corpus.weight
     vectors = sphere.to_vectors(corpus.photos.lon, corpus.photos.lat)
-    order, nesting = splits.split(vectors, weight, max(8.0, weight.sum() / 5000), options.seed)
-    corpus = corpus.take(order)
-    hierarchy = areas.measure(nesting, corpus.photos.lon, corpus.photos.lat, weight[order])
+    order, nesting = splits.split(vectors, weight, max(8.0, weight.sum() / 5000), seed)
+    corpus, weight = corpus.take(order), weight[order]
+    hierarchy = areas.measure(nesting, corpus.photos.lon, corpus.photos.lat, weight)
     leaves = np.flatnonzero(hierarchy.is_leaf).astype(np.int32)
     leaf = np.repeat(leaves, (nesting.end - nesting.begin)[leaves])
     table, row = counts.count(corpus, nesting, hierarchy, leaf, wanted, contrasts.LEAST_VOICES)
-    weight = np.minimum(weight[order] ** 0.7, 2.5 * weight[order])
-    return hierarchy, table, Examples(corpus.uses, row, leaf, weight)
+    examples = Examples(corpus.uses, row, leaf, np.minimum(weight**0.7, 2.5 * weight))
+    return replace(model, hierarchy=hierarchy, terms=table), examples
 
 
-def _graft(hierarchy: Hierarchy, places: list[Place]) -> Hierarchy:
-    if not places:
-        return hierarchy
-    starts = offsets([len(place.corners) for place in places])
-    lon, lat = np.concatenate([place.corners for place in places]).T
-    shapes = hulls.around(lon, lat, starts[:-1], starts[1:], np.full(len(places), 10))
-    samples = np.array([place.sample for place in places])
-    areas.set_centres(shapes, samples)
-    return areas.graft(hierarchy, np.full(len(places), -1), shapes, samples)
-
-
-def _home(hierarchy: Hierarchy, home: str, setting: Setting) -> dict[str, Array]:
-    """The home's own area, which is the last, and the toponyms and areas that lie in it."""
-    rows, shape = setting.gazetteer.rows, hierarchy.shapes[-1:]
-
-    def inside(lon: Array, lat: Array) -> Array:
-        near = np.flatnonzero(hulls.covering(shape, np.zeros(len(lon), np.int32), lon, lat))
-        return near[setting.inside(home, lon[near], lat[near], 2000.0)].astype(float)
-
-    return {
-        "home": np.array(hierarchy.size - 1.0),
-        "home_toponyms": inside(rows["lon"].copy(), rows["lat"].copy()),
-        "home_areas": inside(*sphere.to_degrees(hierarchy.shapes["centre"])),
+def _from_counts(model: Model) -> cache.Arrays:
+    hierarchy, table = model.hierarchy, model.terms
+    voices, hashes = table.count[table.starts[:-1]], table.vocabulary.hashes()
+    shapes = hierarchy.shapes[: table.starts[1]]
+    return cache.flatten("forks", link(hierarchy, table)) | {
+        "slots": lexicon.build(hashes),
+        "bloom": lexicon.bloom(hashes),
+        "shared": voices > 1,
+        "generic": np.isin(hashes, Vocabulary.of([*map(squeeze, _GENERIC)]).hashes()),
+        "ignored": Vocabulary.of([*map(squeeze, model.options["ignore"])]).hashes(),
+        "term_voices": voices.astype(np.float32),
+        "term_means": weights.means(hierarchy, table),
+        "leaves": np.sum(hierarchy.is_leaf & (hierarchy.weight > 0), keepdims=True),
+        "centres": np.column_stack([shapes["centre"], shapes["scatter"]]),
     }
+
+
+def _routes(model: Model, derived: cache.Arrays) -> cache.Arrays:
+    laid = routes.lay_out(model.terms, cache.restore("forks", Forks, derived))
+    return cache.flatten("routes", laid)

@@ -1,17 +1,20 @@
-"""The hierarchy and a term table, linked for walking down both at once."""
+"""Walking down a hierarchy and a term table at once, and the shares of a fork's choices."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, inline, kernel
+from geodb.arrays.kernels import Array, Number, inline, kernel, quick_exp, quick_log
 from geodb.hierarchy.areas import Hierarchy
 from geodb.hierarchy.splits import BRANCHES
-from geodb.training.model import TermTable
+from geodb.training.model import WEIGHT_UNITS, TermTable
 
 # At a fork, a photo goes on to a child or stops: it was taken in the area, but outside them all.
 STOP = BRANCHES
 CHOICES = BRANCHES + 1
+# An entry has a weight for each choice, and then how far it repeats the terms beside it.
+REDUNDANCY = CHOICES
+DISCOUNT_POWER = 0.75
 MOST_TERMS = 100
 
 
@@ -29,7 +32,7 @@ class Forks(NamedTuple):
 
 
 def link(hierarchy: Hierarchy, table: TermTable) -> Forks:
-    """Only areas that hold training photos are forks; places grafted on later are not."""
+    """Only areas that hold training photos are forks; the user's places are not."""
     voices = table.count[: table.starts[1]]
     order = 1 + np.argsort(hierarchy.parent[1 : len(voices)], kind="stable")
     parents = hierarchy.parent[order]
@@ -42,12 +45,66 @@ def link(hierarchy: Hierarchy, table: TermTable) -> Forks:
 
 
 @inline
-def follow(area: Array, after: Array, entry: int, child: int) -> int:
-    """A term's entry for a child of the area of `entry`, or -1 if it was not used there."""
-    below = entry + 1
-    while below < after[entry] and area[below] != child:
-        below = after[below]
-    return below if below < after[entry] else -1
+def logits(
+    bias: Array, steps: Array, step: Array, strength: Array, begin: int, end: int, logit: Array
+) -> Number:
+    """Fill in each choice's log-odds, from the terms at `step[begin:end]`. Returns their redundancy.
+
+    logit = bias + Σ strength × weight / (1 + Σ strength × redundancy) ^ DISCOUNT_POWER
+    """
+    a = b = c = d = stop = redundancy = np.float32(0)
+    for i in range(np.uint64(begin), np.uint64(end)):
+        own, s = steps[step[i]]["weights"], strength[i]
+        a, b = a + s * np.float32(own[0]), b + s * np.float32(own[1])
+        c, d = c + s * np.float32(own[2]), d + s * np.float32(own[3])
+        stop += s * np.float32(own[STOP])
+        redundancy += s * np.float32(own[REDUNDANCY])
+    unit = np.float32(1 / WEIGHT_UNITS)
+    scale = unit * discount(redundancy * unit)
+    logit[0], logit[1], logit[2], logit[3], logit[STOP] = a, b, c, d, stop
+    for choice in range(CHOICES):
+        logit[choice] = unit * np.float32(bias[choice]) + scale * logit[choice]
+    return redundancy * unit
+
+
+@inline
+def discount(redundancy: Number) -> Number:
+    root = np.sqrt(np.float32(1) + redundancy)
+    return np.float32(1) / (root * np.sqrt(root))  # DISCOUNT_POWER, by square roots
+
+
+@inline
+def softmax(logit: Array, children: Array, share: Array) -> float:
+    """Fill `share`, and return the logarithm of the children's part of its denominator."""
+    highest, total = logit[STOP], np.float32(0)
+    for c in range(BRANCHES):
+        logit[c] = logit[c] if children[c] >= 0 else np.float32(-1000)
+        highest = max(highest, logit[c])
+    for c in range(CHOICES):
+        share[c] = quick_exp(logit[c] - highest)
+    for c in range(BRANCHES):
+        total += share[c]
+    scale = np.float32(1) / (total + share[STOP])
+    for c in range(CHOICES):
+        share[c] *= scale
+    return highest + quick_log(total)
+
+
+@inline
+def follow(area: Array, after: Array, entries: Array, size: int, child: int, ends: Array) -> None:
+    """Move terms' entries on to a child of their area, or to -1 where they were not used.
+
+    All move in step, so that they wait for memory together.
+    """
+    last = len(area) - 1
+    for i in range(size):
+        ends[i], entries[i] = after[entries[i]], entries[i] + 1
+    for _ in range(BRANCHES - 1):
+        for i in range(size):
+            at = min(entries[i], last)
+            entries[i] += (after[at] - at) * ((entries[i] < ends[i]) & (area[at] < child))
+    for i in range(size):
+        entries[i] |= -np.int64((entries[i] >= ends[i]) | (area[min(entries[i], last)] != child))
 
 
 @kernel

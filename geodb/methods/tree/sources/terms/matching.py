@@ -1,4 +1,4 @@
-"""Which of a photo's terms count, and how much."""
+"""Which of a photo's terms a model and the gazetteer know, and how much each counts."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from geodb.arrays.kernels import Array, Number, inline, kernel
 from geodb.gazetteer.toponyms import OPENING_LETTERS, Gazetteer, opening
-from geodb.methods.tree.sources.terms.descent import Heard
+from geodb.methods.tree.sources.terms.descent import Bags
 from geodb.methods.tree.sources.terms.forks import MOST_TERMS
 from geodb.text import lexicon
 from geodb.text.terms import CAPTION, TAG, WHOLE, Terms, hash_of
+from geodb.training.model import Model
 
 CAPTION_STRENGTH = 0.4
 _OVERRULED = -2
@@ -19,10 +20,10 @@ _SHORTEST_NAME, _SHORTEST_REST = OPENING_LETTERS, 2
 _FIRST_CJK, _LAST_CJK = 0xE3, 0xE9
 
 
-class Names(NamedTuple):
+class Matches(NamedTuple):
     """For each occurrence of a term, its row in the term table and its name in the gazetteer.
 
-    Either is negative if the term is unknown there, or if a longer phrase speaks for it.
+    Either is negative if the term is unknown there, or if a longer phrase overrules it.
     A `partial` name only begins or ends a tag that was written without spaces: `hallesdelyon`.
     """
 
@@ -31,33 +32,28 @@ class Names(NamedTuple):
     partial: Array
 
 
-class Lexicon(NamedTuple):
-    """A model's lexicon, the rows that several voices used, and the hashes of terms to ignore."""
-
-    slots: Array
-    sieve: Array
-    shared: Array
-    ignored: Array
-
-
-def identify(terms: Terms, known: Lexicon, gazetteer: Gazetteer) -> Names:
-    hashes, (slots, sieve, shared, ignored) = np.ascontiguousarray(terms.found["hash"]), known
-    row, name = lexicon.find(slots, hashes, sieve), lookup(gazetteer, hashes)
-    _overrule(terms.starts, terms.found, row, shared, name, gazetteer.notable)
+def match(model: Model, terms: Terms) -> Matches:
+    derived, gazetteer, hashes = (
+        model.derived,
+        model.world,
+        np.ascontiguousarray(terms.found["hash"]),
+    )
+    row, name = lexicon.find(derived["slots"], hashes, derived["bloom"]), lookup(gazetteer, hashes)
+    _overrule(terms.starts, terms.found, row, derived["shared"], name, gazetteer.notable)
     names = gazetteer.city_slots, gazetteer.city_lengths, gazetteer.slots, gazetteer.notable
-    partial = _find_within(terms.found, terms.letters, row, shared, name, *names)
-    if len(ignored):
-        silenced = _ignored(terms, ignored)
-        row[silenced] = name[silenced] = -1
-    return Names(row, name, partial)
+    partial = _find_within(terms.found, terms.letters, row, derived["shared"], name, *names)
+    if len(derived["ignored"]):
+        ignored = _ignored(terms, derived["ignored"])
+        row[ignored] = name[ignored] = -1
+    return Matches(row, name, partial)
 
 
 def lookup(gazetteer: Gazetteer, hashes: Array) -> Array:
-    return lexicon.find(gazetteer.slots, hashes, gazetteer.sieve)
+    return lexicon.find(gazetteer.slots, hashes, gazetteer.bloom)
 
 
-def hear(terms: Terms, row: Array) -> Heard:
-    return Heard(*_hear(terms.starts, terms.found, row))
+def bags(terms: Terms, row: Array) -> Bags:
+    return Bags(*_bags(terms.starts, terms.found, row))
 
 
 def _ignored(terms: Terms, ignored: Array) -> Array:
@@ -120,15 +116,15 @@ def _city_at_an_end(letters: Array, start: int, end: int, slots: Array, lengths:
 def _overrule(
     starts: Array, found: Array, row: Array, shared: Array, name: Array, notable: Array
 ) -> None:
-    """A known tag or a notable name silences its words; any name silences the names within it.
+    """A known tag or a notable name overrules its words; any name overrules the names within it.
 
     Longer phrases come before those within them, so it is enough to know how far they reach.
     """
     for photo in range(len(starts) - 1):
-        silent_until = nameless_until = 0
+        overruled_until = nameless_until = 0
         for i in range(starts[photo], starts[photo + 1]):
             end = found[i]["start"] + found[i]["length"]
-            if end <= silent_until:
+            if end <= overruled_until:
                 row[i] = _OVERRULED
             if end <= nameless_until:
                 name[i] = -1
@@ -136,8 +132,8 @@ def _overrule(
             if (name[i] >= 0 and notable[name[i]]) or (
                 whole_tag and row[i] >= 0 and shared[row[i]]
             ):
-                silent_until = max(silent_until, end)
-            if name[i] >= 0 or end <= silent_until:
+                overruled_until = max(overruled_until, end)
+            if name[i] >= 0 or end <= overruled_until:
                 nameless_until = max(nameless_until, end)
 
 
@@ -150,7 +146,7 @@ def _is_new(rows: Array, first: int, size: int, row: int) -> bool:
 
 
 @kernel
-def _hear(starts: Array, found: Array, row: Array) -> tuple[Array, Array, Array]:
+def _bags(starts: Array, found: Array, row: Array) -> tuple[Array, Array, Array]:
     out_starts = np.zeros(len(starts), np.int64)
     rows, strength = np.empty(len(row), np.int32), np.empty(len(row), np.float32)
     size = 0

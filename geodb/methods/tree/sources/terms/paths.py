@@ -11,11 +11,23 @@ from geodb.hierarchy.splits import BRANCHES
 from geodb.methods.tree import network
 from geodb.methods.tree.network import Schedule
 from geodb.methods.tree.sources.terms import weights
-from geodb.methods.tree.sources.terms.descent import CROWDING_POWER, Heard
-from geodb.methods.tree.sources.terms.forks import CHOICES, STOP, follow
-from geodb.methods.tree.sources.terms.weights import NETWORK, Evidence
+from geodb.methods.tree.sources.terms.descent import Bags
+from geodb.methods.tree.sources.terms.forks import (
+    CHOICES,
+    DISCOUNT_POWER,
+    MOST_TERMS,
+    REDUNDANCY,
+    STOP,
+    discount,
+    follow,
+    logits,
+    softmax,
+)
+from geodb.methods.tree.sources.terms.weights import NETWORK, Statistics
+from geodb.training.model import WEIGHT_UNITS
 
 _BATCH = 128
+_STEP = np.dtype([("weights", "f4", CHOICES + 1)])
 
 
 class Decisions(NamedTuple):
@@ -34,17 +46,17 @@ class Decisions(NamedTuple):
 
 
 def observe(
-    hierarchy: Hierarchy, evidence: Evidence, heard: Heard, lon: Array, lat: Array
+    hierarchy: Hierarchy, statistics: Statistics, bags: Bags, lon: Array, lat: Array
 ) -> Decisions:
-    table, vectors = evidence.table, sphere.to_vectors(lon, lat)
+    table, vectors = statistics.table, sphere.to_vectors(lon, lat)
     depth = int(hierarchy.level.max()) + 1
-    room = (len(heard.row) + len(lon)) * depth
-    given = (table.starts, table.area, evidence.forks.children, evidence.forks.after)
+    room = (len(bags.row) + len(lon)) * depth
+    given = (table.starts, table.area, statistics.forks.children, statistics.forks.after)
     choice, lengths, entry, strength = _walk(
-        *heard, *given, hierarchy.shapes, lon, lat, vectors, len(lon) * depth, room
+        *bags, *given, hierarchy.shapes, lon, lat, vectors, len(lon) * depth, room
     )
     entries, entry = np.unique(entry, return_inverse=True)
-    rows, places = weights.features(evidence, entries)
+    rows, places = weights.features(statistics, entries)
     row_starts = offsets(np.bincount(places // CHOICES, minlength=len(entries)))
     return Decisions(choice, offsets(lengths), entry, strength, row_starts, rows)
 
@@ -82,9 +94,9 @@ def _choose(shapes: Array, children: Array, lon: float, lat: float, vector: Arra
 
 @kernel
 def _walk(
-    heard_starts: Array,
-    heard_row: Array,
-    heard_strength: Array,
+    bag_starts: Array,
+    bag_row: Array,
+    bag_strength: Array,
     starts: Array,
     area: Array,
     children: Array,
@@ -98,12 +110,13 @@ def _walk(
 ) -> tuple[Array, Array, Array, Array]:
     choices, lengths = np.empty(most_decisions, np.int8), np.empty(most_decisions, np.int64)
     entry, strength = np.empty(room, np.int64), np.empty(room, np.float32)
+    moved, ends = np.empty(MOST_TERMS + 1, np.int64), np.empty(MOST_TERMS + 1, np.int64)
     made = size = 0
     for photo in range(len(lon)):
         fork, first, entry[size], strength[size] = EARTH, size, EARTH, 1
         end = size + 1
-        for i in range(heard_starts[photo], heard_starts[photo + 1]):
-            entry[end], strength[end] = starts[heard_row[i]], heard_strength[i]
+        for i in range(bag_starts[photo], bag_starts[photo + 1]):
+            entry[end], strength[end] = starts[bag_row[i]], bag_strength[i]
             end += 1
         while children[fork, 0] >= 0:
             choices[made] = _choose(shapes, children[fork], lon[photo], lat[photo], vectors[photo])
@@ -112,10 +125,11 @@ def _walk(
             if choices[made - 1] == STOP:
                 break
             fork = children[fork, choices[made - 1]]
-            for i in range(first, size):
-                below = follow(area, after, entry[i], fork)
-                if below >= 0:
-                    entry[end], strength[end] = below, strength[i]
+            moved[: size - first] = entry[first:size]
+            follow(area, after, moved, size - first, fork, ends)
+            for i in range(size - first):
+                if moved[i] >= 0:
+                    entry[end], strength[end] = moved[i], strength[first + i]
                     end += 1
             first = size
     return choices[:made], lengths[:made], entry[:size], strength[:size].copy()
@@ -126,28 +140,41 @@ def _slope(
     outputs: Array, choice: Array, starts: Array, row_starts: Array, strength: Array
 ) -> tuple[Array, float]:
     """The slope of the negative log-likelihood for each output, and the loss itself."""
-    slope, pull, error = np.zeros_like(outputs), np.empty(CHOICES), np.empty(CHOICES)
-    loss = 0.0
+    slope, steps, step = (
+        np.zeros_like(outputs),
+        np.zeros(len(strength), _STEP),
+        np.arange(len(strength)),
+    )
+    logit, error = np.empty(CHOICES, np.float32), np.empty(CHOICES, np.float32)
+    children, loss = np.empty(BRANCHES, np.int32), 0.0
+    for use in range(len(steps)):
+        own, last = steps[use]["weights"], row_starts[use + 1] - 1
+        for row in range(row_starts[use], last):
+            own[row - row_starts[use]] = outputs[row, 0] * WEIGHT_UNITS
+        own[STOP] = outputs[last, 0] * WEIGHT_UNITS
+        own[REDUNDANCY] = weights.redundancy(outputs[last, 1]) * WEIGHT_UNITS
     for d in range(len(choice)):
-        base = row_starts[starts[d]]
-        count, crowding = row_starts[starts[d] + 1] - base, 1.0
-        pull.fill(0.0)
-        for use in range(starts[d] + 1, starts[d + 1]):
-            crowding += strength[use] * weights.crowding(outputs[row_starts[use + 1] - 1, 1])
-            for c in range(count):
-                pull[c] += strength[use] * outputs[row_starts[use] + c, 0]
-        damping, total, through_crowding = crowding**-CROWDING_POWER, 0.0, 0.0
-        for c in range(count):
-            error[c] = np.exp(outputs[base + c, 0] + damping * pull[c])
-            total += error[c]
-        taken = min(choice[d], count - 1)
-        loss -= np.log(error[taken] / total)
-        for c in range(count):
-            slope[base + c, 0] = error[c] = error[c] / total - (c == taken)
-            through_crowding -= error[c] * pull[c] * CROWDING_POWER * damping / crowding
-        for use in range(starts[d] + 1, starts[d + 1]):
-            last = row_starts[use + 1] - 1
-            slope[last, 1] = through_crowding * strength[use] / (1 + quick_exp(-outputs[last, 1]))
-            for c in range(count):
-                slope[row_starts[use] + c, 0] = error[c] * damping * strength[use]
+        first, end, bias = starts[d], starts[d + 1], steps[starts[d]]["weights"]
+        branches = row_starts[first + 1] - row_starts[first] - 1
+        for c in range(BRANCHES):
+            children[c] = branches - 1 - c
+        redundancy = logits(bias, steps, step, strength, first + 1, end, logit)
+        softmax(logit, children, error)
+        loss -= np.log(error[choice[d]])
+        error[choice[d]] -= 1
+        by_redundancy = 0.0
+        for c in range(CHOICES):
+            by_redundancy -= error[c] * (logit[c] - bias[c] / WEIGHT_UNITS)
+        by_redundancy *= DISCOUNT_POWER / (1 + redundancy)
+        for use in range(first, end):
+            scale, last = (
+                strength[use] * discount(redundancy) if use > first else 1,
+                row_starts[use + 1] - 1,
+            )
+            for c in range(branches):
+                slope[row_starts[use] + c, 0] = error[c] * scale
+            slope[last, 0] = error[STOP] * scale
+            slope[last, 1] = (
+                by_redundancy * strength[use] * (use > first) / (1 + quick_exp(-outputs[last, 1]))
+            )
     return slope, loss

@@ -1,0 +1,5 @@
+"""The sources of evidence, in the order in which they propose."""
+
+from geodb.methods.tree.sources import places, terms
+
+SOURCES = [terms.SOURCE, places.SOURCE]
