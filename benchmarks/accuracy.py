@@ -1,14 +1,19 @@
 """Accuracy and honesty on real photos, through a database: `python -m benchmarks.accuracy FOLDER`.
 
-FOLDER has `data/NAME.train.csv.gz` and `data/NAME.test.csv.gz` for each set, and
+FOLDER has `data/NAME.test.csv.gz` for each set, `data/NAME.train.csv.gz` for most, and
 `boundaries/countries.geojson` and `boundaries/nyc_boroughs.geojson`. Each run gets a scratch
 database, which is never told where the test photos are. Prints Markdown.
+
+A run is NAME (trained on its own), NAME@nothing, NAME@OTHER (under another set's model), or NAME
+with +no_owner or +one_owner. By default every set is run in the first three ways.
 """
 
 import argparse
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,21 +24,24 @@ from benchmarks import scratch
 from geodb import formats, methods
 from geodb.errors import NotReadyError
 from geodb.evaluation import frames, runs, scorecards, splits, tables
-from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Places
+from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Places, densest, errors_m
 from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.tables import Cell, Table
-from geodb.geometry import encoding
+from geodb.geometry import encoding, sphere
 from geodb.store import training
 from geodb.store.client import Client
+from geodb.training.corpus import Photos
 
-SETS = ("flickr_world", "flickr_lyon", "flickr_manhattan", "nyc_listings", "wikivoyage")
 IN_NEW_YORK = ("flickr_manhattan", "nyc_listings")
-VARIANTS = {
-    "untrained": lambda train: train.clear(),
-    "no_owner": lambda train: train.with_columns(owner=pl.lit(None, pl.String)),
-    "one_owner": lambda train: train.with_columns(owner=pl.lit("archive")),
-}
-NAMES = (*SETS, *(f"flickr_world+{variant}" for variant in VARIANTS))
+# The models that every other set is put under by default. Each is of one city.
+CITIES = ("flickr_lyon", "oldnyc")
+OWNERS = {"no_owner": None, "one_owner": "archive"}
+_CITY_M = 30_000
+_BANDS_M = (0, 1e3, 25e3, 1e6)
+_COLUMNS = (
+    "Run", "Placed", "Within 0.1 / 1 / 10 / 25 km", "Median km", "In region 0.5 / 0.75 / 0.9 / 0.95",
+    "In `radius_m`; if under 1 / 25 / 1,000 km", "Believed in the city; there",
+)  # fmt: skip
 
 # EPSG:6933 keeps areas, and unlike geography it takes regions larger than a hemisphere.
 _STORED = """
@@ -53,38 +61,45 @@ _FOUND = (
 )
 
 
+class Measured(NamedTuple):
+    """`city` is where belief reaches 0.9 in the 30 km round the densest training location."""
+
+    card: Scorecard
+    test: Photos
+    outcomes: Outcomes
+    city: Claims
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--method", nargs="+", action="extend", help="such as levels:preset=paper")
-    parser.add_argument("--set", nargs="+", action="extend", choices=NAMES, help="default: all")
+    parser.add_argument("--set", nargs="+", action="extend", metavar="RUN", help="default: all")
     parser.add_argument("--load-boroughs", action="store_true", help="as places, before training")
-    parser.add_argument("--in-memory", action="store_true", help="quicker: skip the database")
+    parser.add_argument("--details", action="store_true", help="every table of geodb evaluate")
     given = parser.parse_args()
-    entrants = [runs.entrant(text) for text in given.method or [methods.DEFAULT]]
+    chosen, rows = [runs.entrant(text) for text in given.method or [methods.DEFAULT]], []
     with scratch.server() as url:
-        for name in given.set or NAMES:
-            train, test, places = _read(given.folder, name)
-            cards = {}
-            for entrant in entrants:
+        for name in given.set or _every_run(given.folder):
+            (train, test), cards = read(given.folder, name), {}
+            places = _places(given.folder, name) if given.details or given.load_boroughs else {}
+            for entrant in chosen:
                 print(f"{name}: {entrant.label}", file=sys.stderr)
-                try:
-                    if given.in_memory:
-                        sides = frames.located(train), frames.located(test)
-                        choice = entrant.method, entrant.options
-                        cards[entrant.label] = runs.scorecard(
-                            *sides, *choice, places.get("boroughs")
-                        )
+                with scratch.fresh(url) as client:
+                    if given.load_boroughs and "boroughs" in places:
+                        _load(client, places["boroughs"])
+                    try:
+                        found = measure(client, train, test, entrant, places)
+                    except NotReadyError as error:
+                        print(f"  skipped: {error.message}", file=sys.stderr)
                         continue
-                    with scratch.fresh(url) as client:
-                        if given.load_boroughs and "boroughs" in places:
-                            _load(client, places["boroughs"])
-                        cards[entrant.label] = measure(client, train, test, entrant, places)
-                except NotReadyError as error:
-                    print(f"  skipped: {error.message}", file=sys.stderr)
-            print(f"## {name}\n\n{train.height:,} training and {test.height:,} test photos.\n")
-            for table in tables.of(cards) if cards else []:
-                print(_markdown(table), flush=True)
+                cards[entrant.label] = found.card
+                rows.append(
+                    [f"{name} {entrant.label * (len(chosen) > 1)}".strip(), *summary(found)]
+                )
+            for table in tables.of(cards) if cards and given.details else []:
+                print(f"{name}\n\n{_markdown(table)}", flush=True)
+    print(_lines(_COLUMNS, rows))
 
 
 def measure(
@@ -93,29 +108,72 @@ def measure(
     test: pl.DataFrame,
     entrant: runs.Entrant,
     places: Mapping[str, Places],
-) -> Scorecard:
+) -> Measured:
     """In an empty database, where test photo i gets the id i + 1."""
-    _insert(
-        client, pl.concat([test.with_columns(lon=None, lat=None), train], how="vertical_relaxed")
-    )
+    hidden = test.with_columns(lon=None, lat=None)
+    _insert(client, pl.concat([hidden, train], how="vertical_relaxed"))
     training.train(client, entrant.method, entrant.options)
     # The database trained on every row, whether or not the test file has its like.
     known = frames.located(train)
     split = splits.against(known, frames.located(test))._replace(train=known)
     claims = {kind: _claims(client, some, test.height) for kind, some in places.items()}
-    return scorecards.summarise(split, _outcomes(client, test), claims)
+    found, city = _outcomes(client, test), _claims(client, _city(client, known), test.height)
+    return Measured(scorecards.summarise(split, found, claims), split.test, found, city)
 
 
-def _read(folder: Path, name: str) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Places]]:
-    name, _, variant = name.partition("+")
-    files = (folder / "data" / f"{name}.{part}.csv.gz" for part in ("train", "test"))
-    train, test = (pl.concat(batch.photos for batch in formats.read_photos(f)) for f in files)
-    boundaries = {"countries": "countries", "boroughs": "nyc_boroughs"}
-    places = {}
-    for kind in boundaries if name in IN_NEW_YORK else ["countries"]:
+def summary(found: Measured) -> list[str]:
+    """Percentages of the test photos, of which an unplaced one is a miss; then of the placed."""
+    card, test, outcomes, city = found
+    error_m, radius_m = errors_m(outcomes, test, None), outcomes.radius_m
+    bands = [outcomes.placed & (a < radius_m) & (radius_m <= b) for a, b in pairwise(_BANDS_M)]
+    held = [(error_m <= radius_m)[band].mean() if band.sum() >= 100 else None for band in bands]
+    there = city.believed.multiply(city.places.holding(test.lon, test.lat))
+    return [
+        _percent(card.placed),
+        _percent(*(np.mean(error_m <= metres) for metres in (100, 1e3, 10e3, 25e3))),
+        f"{np.median(error_m) / 1000:,.2f}".replace("inf", "–"),
+        _percent(*(region.covered.value for region in card.regions)),
+        f"{_percent(card.radius.covered.value)}; {_percent(*held)}",
+        f"{city.believed.sum():,}; {there.sum():,}",
+    ]
+
+
+def read(folder: Path, run: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A run's training and test photos."""
+
+    def rows(name: str) -> pl.DataFrame:
+        return pl.concat(b.photos for b in formats.read_photos(folder / "data" / f"{name}.csv.gz"))
+
+    run, _, variant = run.partition("+")
+    name, _, model = run.partition("@")
+    test = rows(f"{name}.test").drop_nulls("lon")
+    train = test.clear() if model == "nothing" else rows(f"{model or name}.train")
+    return train.with_columns(owner=pl.lit(OWNERS[variant], pl.String)) if variant else train, test
+
+
+def _every_run(folder: Path) -> list[str]:
+    own, tested = (
+        sorted(path.name.split(".")[0] for path in folder.glob(f"data/*.{part}.csv.gz"))
+        for part in ("train", "test")
+    )
+    models = ["nothing", *(city for city in CITIES if city in own)]
+    return own + [f"{name}@{model}" for model in models for name in tested if name != model]
+
+
+def _places(folder: Path, run: str) -> dict[str, Places]:
+    boundaries, places = {"countries": "countries", "boroughs": "nyc_boroughs"}, {}
+    for kind in boundaries if run.startswith(IN_NEW_YORK) else ["countries"]:
         found = formats.read_places(folder / "boundaries" / f"{boundaries[kind]}.geojson")
         places[kind] = Places([one[0] for one in found], np.array([one[-1] for one in found]))
-    return VARIANTS[variant](train) if variant else train, test.drop_nulls("lon"), places
+    return places
+
+
+def _city(client: Client, known: Photos) -> Places:
+    if (centre := densest(known)) is None:
+        return Places([], np.zeros(0, object))
+    circle = "SELECT ST_AsBinary(geodb.circle(ST_Point($1::float8, $2::float8), $3::float8)) AS wkb"
+    found = client.query(circle, *map(float, sphere.to_degrees(centre)), _CITY_M)
+    return Places(["city"], shapely.from_wkb([found[0]["wkb"]]))
 
 
 def _insert(client: Client, photos: pl.DataFrame) -> None:
@@ -159,9 +217,17 @@ def _claims(client: Client, places: Places, photos: int) -> Claims:
     return Claims(places, sparse.csr_array(believed))
 
 
+def _percent(*shares: float | None) -> str:
+    return " / ".join("–" if share is None else f"{100 * share:.1f}" for share in shares)
+
+
 def _markdown(table: Table) -> str:
-    lines = [[table.title, *table.columns], ["---", *["---:"] * len(table.columns)]]
-    lines += [[label, *map(_cell, cells)] for label, cells in table.rows]
+    rows = [[label, *map(_cell, cells)] for label, cells in table.rows]
+    return _lines([table.title, *table.columns], rows)
+
+
+def _lines(columns: Sequence[str], rows: list[list[str]]) -> str:
+    lines = [columns, ["---", *["---:"] * (len(columns) - 1)], *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 

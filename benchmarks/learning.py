@@ -10,7 +10,8 @@ from geodb import formats, methods
 from geodb.store import models
 from geodb.store.client import Client
 from geodb.store.scoring import CHUNK
-from geodb.text import fields, terms
+from geodb.text import fields
+from geodb.text.batch import Batch
 
 
 def measure(client: Client, name: str, train: Path, test: Path, folder: Path) -> None:
@@ -49,6 +50,5 @@ def _scoring(client: Client, photos: pl.DataFrame) -> float:
     """From terms to mass functions and points, on one core."""
     model = models.current(client).model
     documents = [fields.document(*text) for text in photos.select("tags", "title").iter_rows()]
-    batches = [terms.extract(documents[at : at + CHUNK]) for at in range(0, len(documents), CHUNK)]
-    score = methods.module(model.method).score
-    return steady(lambda: all(score(model, batch) for batch in batches)) / len(documents)
+    batches = [Batch.of(documents[at : at + CHUNK]) for at in range(0, len(documents), CHUNK)]
+    return steady(lambda: all(methods.score(model, batch) for batch in batches)) / len(documents)

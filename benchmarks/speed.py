@@ -10,9 +10,10 @@ from pathlib import Path
 import shapely
 
 from benchmarks import learning, scratch, searching, timing, writing
-from benchmarks.accuracy import SETS
 from geodb.gazetteer.outlines import outlines
 from geodb.store.client import Client
+
+SETS = ("flickr_world", "flickr_lyon", "flickr_manhattan", "nyc_listings", "wikivoyage")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The small kernels that scoring leans on, each against the obvious way."""
+"""The small kernels that scoring relies on, each against the obvious way."""
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def test_a_small_sort_is_stable_and_survives_what_is_not_a_number():
 
 
 @pytest.mark.parametrize("size", [0, 1, 7, 5000])
-def test_a_lexicon_finds_what_a_dict_does_with_or_without_its_sieve(size):
+def test_a_lexicon_finds_what_a_dict_does_with_or_without_its_bloom_filter(size):
     random = np.random.default_rng(size)
     known = random.integers(2**64, size=size, dtype=np.uint64)
     asked = np.concatenate([known, random.integers(2**64, size=3000, dtype=np.uint64), known[::2]])
@@ -39,10 +39,10 @@ def test_a_lexicon_finds_what_a_dict_does_with_or_without_its_sieve(size):
     expected = [row.get(value, -1) for value in asked.tolist()]
     slots = lexicon.build(known)
     assert lexicon.find(slots, asked).tolist() == expected
-    assert lexicon.find(slots, asked, lexicon.sieve(known)).tolist() == expected
+    assert lexicon.find(slots, asked, lexicon.bloom(known)).tolist() == expected
 
 
-@pytest.mark.parametrize("network", [mixture.NETWORK, weights.NETWORK])
+@pytest.mark.parametrize("network", [mixture.network_for(39), weights.NETWORK])
 def test_a_network_agrees_with_numpy_and_with_itself_in_any_batch(network):
     random = np.random.default_rng(1)
     learned = random.normal(0, 0.3, len(network.initial(random)))

@@ -1,29 +1,25 @@
-"""The headline figures of docs/accuracy.md, on real photos. Skipped without GEODB_SHARED."""
+"""The figures of docs/accuracy.md, on real photos. Skipped without GEODB_SHARED."""
 
-import numpy as np
-import polars as pl
+import re
+
 import pytest
 
-from geodb import formats, methods
-from geodb.belief import estimates
-from geodb.geometry import sphere
-from tests.helpers import as_photos
+from benchmarks import accuracy
+from geodb.evaluation import runs
+from geodb.store.client import Client
+from tools import reference
 
 
-def read(shared, name, part):
-    batches = formats.read_photos(shared / "data" / f"{name}.{part}.csv.gz")
-    return as_photos(pl.concat(batch.photos for batch in batches).drop_nulls("lon"))
+def numbers(cells):
+    return [float(number) for number in re.findall(r"\d+\.\d+", " ".join(cells))]
 
 
-@pytest.mark.parametrize(
-    ("name", "median_km"), [("flickr_world", 0.8), ("nyc_listings", 1.3), ("wikivoyage", 4.5)]
-)
-def test_the_default_method_is_accurate_and_honest(shared, setting, name, median_km):
-    test = read(shared, name, "test")
-    model = methods.train("tree", read(shared, name, "train"), {}, setting)
-    scored = methods.score(model, test.documents)
-    error_m = sphere.distance_m(scored.points, sphere.to_vectors(test.lon, test.lat))
-    assert np.median(np.where(scored.masses.placed, error_m, np.inf)) <= 1000 * median_km
-    shortfall = estimates.shortfalls(scored, test.lon, test.lat)[:, [0, 0, 0, 0, 1]]
-    excess = (shortfall <= model.enough).mean(axis=0) - estimates.PROMISED
-    assert ((excess > -0.03) & (excess < 0.08)).all()
+@pytest.mark.parametrize("run", ["oldnyc", "landmark_trips", "fsa@nothing"])
+def test_a_set_is_within_a_point_of_the_manual(shared, empty_url, run):
+    page = reference.PATH.with_name("accuracy.md").read_text(encoding="utf-8")
+    published = re.search(rf"^\| {run} \|((?: [^|a-z]+ \|){{6}})$", page, re.MULTILINE)[1]
+    with Client(empty_url) as client:
+        found = accuracy.measure(client, *accuracy.read(shared, run), runs.entrant("tree"), {})
+    expected = numbers(published.split("|")[:4])
+    assert len(expected) == 10
+    assert numbers(accuracy.summary(found)[:4]) == pytest.approx(expected, abs=1)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from geodb.text import lexicon, terms
-from geodb.text.terms import Vocabulary, document, extract, squeeze
+from geodb.text import fields, lexicon, terms
+from geodb.text.fields import document
+from geodb.text.terms import Vocabulary, extract, squeeze
 
 
 def spelt(*text):
@@ -97,3 +98,26 @@ def test_the_lexicon_finds_what_a_dict_would():
     slots = lexicon.build(Vocabulary.of(words[::2]).hashes())
     expected = [i // 2 if i % 2 == 0 else -1 for i in range(5000)]
     assert lexicon.find(slots, Vocabulary.of(words).hashes()).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("people", "left"),
+    [
+        ([], {"charlotte", "sofia", "loren", "rome", "charlottesville"}),
+        (["Charlotte", "Sofia  Loren"], {"rome", "charlottesville"}),
+        (["sofia (left)", " "], {"charlotte", "loren", "rome", "charlottesville"}),
+    ],
+)
+def test_the_names_of_a_photos_people_are_no_terms_of_its_sentences(people, left):
+    text = ["Rome"], "Charlotte", "Sofia Loren; Charlottesville"
+    found = terms.extract([fields.document(*text, people=people, owner="Paris")])
+    assert set(found.spell(np.flatnonzero(found.found["words"] == 1)).strings()) == left
+
+
+def test_any_field_comes_back_from_its_document():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        given = {name: "".join(random.choice([*"aé \x1d\x1e"], 4)) for name in fields.FIELDS}
+        document = fields.document(**given | {name: [given[name]] for name in fields.LISTS})
+        for name, text in given.items():
+            assert fields.value(document, name) == text.replace("\x1d", " ").replace("\x1e", " ")

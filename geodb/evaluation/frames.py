@@ -11,9 +11,9 @@ from geodb.training.corpus import Photos
 def located(frame: pl.DataFrame) -> Photos:
     """Those of `formats.batch.PHOTO_SCHEMA`'s rows that have a location."""
     frame = frame.drop_nulls(["lon", "lat"])
-    texts = frame.select("tags", "title", "caption").iter_rows()
+    rows = frame.select(name for name in fields.FIELDS if name in frame).iter_rows(named=True)
     return Photos(
-        np.array([fields.document(*text) for text in texts], object),
+        np.array([fields.document(**row) for row in rows], object),
         frame["lon"].to_numpy(writable=True),
         frame["lat"].to_numpy(writable=True),
         _numbered(frame["owner"]),

@@ -13,13 +13,12 @@ from geodb import methods
 from geodb.arrays import cache
 from geodb.arrays.kernels import Array
 from geodb.errors import InputError
-from geodb.evaluation import outcomes, papers, scorecards, splits
+from geodb.evaluation import outcomes, papers, scorecards
 from geodb.evaluation.outcomes import Outcomes, Places
 from geodb.evaluation.scorecards import PRECISION, Scorecard
 from geodb.evaluation.splits import Split
 from geodb.gazetteer import installed
 from geodb.gazetteer.toponyms import COUNTRY, Toponyms
-from geodb.training.corpus import Photos
 from geodb.training.model import Setting
 
 LOADED = "loaded places"
@@ -99,22 +98,3 @@ def run(split: Split, entrant: Entrant, ground: Ground, precision: float = PRECI
     if "cell_km" in model.options:
         rings = papers.rings(model, split.test, found)
     return Run(entrant, split, found, card, decisions, rings)
-
-
-def scorecard(
-    train: Photos,
-    test: Photos,
-    method: str = methods.DEFAULT,
-    options: Mapping[str, Any] | None = None,
-    places: Places | None = None,
-) -> Scorecard:
-    """The figures for one method, with the installed gazetteer and no database."""
-    folder = cache.client_folder()
-    setting = Setting(installed.gazetteer(folder), [], _needs_a_database, _needs_a_database)
-    searched = {"countries": countries()} | ({LOADED: places} if places else {})
-    ground = Ground(setting, installed.toponyms(folder)[0], searched)
-    return run(splits.against(train, test), Entrant(method, method, options or {}), ground).card
-
-
-def _needs_a_database(region: str, *_: object) -> Any:
-    raise InputError(f"Only a database can look up the region {region!r}.", "Use geodb.evaluate.")

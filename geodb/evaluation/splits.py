@@ -1,11 +1,13 @@
 """Which located photos train a method, and which test it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from geodb.arrays.kernels import Array, offsets
 from geodb.errors import InputError, NotReadyError
+from geodb.text import fields
 from geodb.training import corpus, options
 from geodb.training.corpus import Photos
 from geodb.training.preparation import Preparation
@@ -63,13 +65,17 @@ def against(train: Photos, test: Photos) -> Split:
     """Test on every given photo. One with the same text and location does not also train."""
     if not test.size:
         raise InputError("No test photo has a location.", "Give photos with their coordinates.")
-    tested = set(zip(test.documents, test.lon.tolist(), test.lat.tolist(), strict=True))
-    rows = zip(train.documents, train.lon.tolist(), train.lat.tolist(), strict=True)
-    leaked = np.array([row in tested for row in rows], bool)
+    tested = set(_identities(test))
+    leaked = np.array([row in tested for row in _identities(train)], bool)
     how = "Tested on a separate file."
     if leaked.any():
         how += f" Training left out {leaked.sum():,} photos that are also in it."
     return Split("file", train.take(~leaked), test, corpus.read(test).voice, how)
+
+
+def _identities(photos: Photos) -> Iterator[tuple[str, float, float]]:
+    texts = map(fields.text_of, photos.documents)
+    return zip(texts, photos.lon.tolist(), photos.lat.tolist(), strict=True)
 
 
 def _draw(group: Array, share: float, random: np.random.Generator) -> Array:

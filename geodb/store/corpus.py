@@ -59,7 +59,7 @@ _REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geod
 def located_photos(
     session: Session, fleet: Fleet, checked_source: str | None, progress: Progress
 ) -> Photos:
-    """In order of id, whichever shard they are on. Their documents stay with the fleet's executor."""
+    """In order of id, whichever shard they are on. The executor keeps their documents."""
     executor, read = fleet.executor(session, progress), []
     for holder in fleet.holders(session):
         spans = spans_of(holder, PART, located=True) or [Span(0, -1, 0)]

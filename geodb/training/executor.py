@@ -1,4 +1,4 @@
-"""Who does training's tasks: threads here, or the workers of a cluster."""
+"""What runs training's tasks: threads here, or the workers of a cluster."""
 
 import time
 from collections import deque
@@ -9,7 +9,7 @@ from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 Result = TypeVar("Result")
-# A value that stays with the executor. As a task's argument, or in a list that is one, it is the value.
+# A value that the executor keeps. As a task's argument, or in a list that is one, it is the value.
 Handle = Any
 
 

@@ -8,6 +8,7 @@ from geodb import methods
 from geodb.methods.papers import index, isotonic, language, postings
 from geodb.methods.papers.postings import Postings
 from geodb.text import fields, terms
+from geodb.text.batch import Batch
 from tests.methods.worlds import BARE, photos_of, towns
 
 
@@ -92,9 +93,9 @@ def test_no_bin_is_smaller_than_the_least():
     assert np.abs(shares[bins] - score**2).mean() < 0.03
 
 
-def test_an_established_phrase_silences_its_words_and_repeats_count_once():
+def test_an_established_phrase_overrides_its_words_and_repeats_count_once():
     tags = [f"{name},filler{n}" for n in range(10) for name in ("New Mexico", "mexico")]
     model = methods.train("bayes", photos_of([*tags, "rare bird"]), {}, BARE)
-    found = terms.extract([fields.document(["new+mexico", "newmexico", "unknown"], "Rare bird")])
-    heeded = found.spell(np.flatnonzero(postings.heeded(model, found))).strings()
-    assert heeded == ["newmexico", "rarebird", "rare", "bird"]
+    batch = Batch.of([fields.document(["new+mexico", "newmexico", "unknown"], "Rare bird")])
+    used = batch.terms.spell(np.array([clue.at for clue in postings.clues(model, batch)]))
+    assert used.strings() == ["newmexico", "rarebird", "rare", "bird"]

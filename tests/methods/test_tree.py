@@ -10,14 +10,17 @@ from geodb.arrays.kernels import take_runs
 from geodb.belief import estimates
 from geodb.belief.estimates import PROMISED
 from geodb.geometry import sphere
-from geodb.methods.tree import Options, fitting, reading, shipped
-from geodb.methods.tree.sources.terms import fitting, matching, paths
-from geodb.methods.tree.sources.terms.descent import CROWDING_POWER
-from geodb.methods.tree.sources.terms.forks import Forks
-from geodb.methods.tree.sources.terms.weights import CROWDING, NETWORK
-from geodb.text import fields, terms
-from geodb.training import corpus
+from geodb.methods.tree import Options, fitting, shipped
+from geodb.methods.tree.source import EXTENTS, Split
+from geodb.methods.tree.sources import terms
+from geodb.methods.tree.sources.terms import matching, paths
+from geodb.methods.tree.sources.terms.forks import DISCOUNT_POWER, REDUNDANCY, Forks
+from geodb.methods.tree.sources.terms.weights import NETWORK
+from geodb.text import fields
+from geodb.text.batch import Batch
+from geodb.training import holdout
 from geodb.training.model import WEIGHT_UNITS
+from geodb.training.preparation import Job
 from tests.helpers import as_photos
 
 
@@ -47,9 +50,14 @@ def within_1_km(model, photos):
     return np.mean(sphere.distance_m(points, sphere.to_vectors(photos.lon, photos.lat)) < 1000)
 
 
+def counted(job, kept, held):
+    split = Split.of(job.corpus, kept, held, True)
+    return *terms.fitting.count(fitting.untrained(split, job), split, job), split
+
+
 def test_counts_are_distinct_voices(setting):
-    found = corpus.read(as_photos(sample.generate(600, new_york=0.8)))
-    grown = fitting.trial(found, found.photos, Options(), setting, True).model
+    job = Job.of(as_photos(sample.generate(600, new_york=0.8)), Options(), setting)
+    found, grown = job.corpus, counted(job, np.arange(job.corpus.size), np.arange(0))[0]
     hierarchy, table = grown.hierarchy, grown.terms
     words, own = table.vocabulary.strings(), found.vocabulary.strings()
     voices, (used, starts) = {}, found.uses.fetch("")
@@ -57,7 +65,7 @@ def test_counts_are_distinct_voices(setting):
         for term in used[starts[photo] : starts[photo + 1]]:
             voices.setdefault(own[term], set()).add(found.voice[photo])
     assert dict(zip(words[1:], table.count[table.starts[1:-1]], strict=True)) == {
-        term: len(heard) for term, heard in voices.items()
+        term: len(users) for term, users in voices.items()
     }
     for row in range(0, len(words), 7):
         entries = slice(*table.starts[row : row + 2])
@@ -68,37 +76,39 @@ def test_counts_are_distinct_voices(setting):
 
 
 def test_descent_agrees_with_multiplying_shares_down_the_tree(model, unseen):
-    found = terms.extract(unseen.documents[:40])
-    heard = matching.hear(found, reading.identify(model, found).row)
-    masses, table = reading.read(model, found).descent.masses, model.terms
+    found = Batch.of(unseen.documents[:40])
+    bags = matching.bags(found.terms, matching.match(model, found.terms).row)
+    masses, table = terms.SOURCE.propose(model, found, []).extents, model.terms
     children = cache.restore("forks", Forks, model.derived).children
 
     def reaching(area, weights):
         fork = model.hierarchy.parent[area]
         if fork == 0:
             return 1.0
-        pull = sum((term[fork] for term in weights if fork in term), np.zeros(6))
-        logit = table.weights[fork] / WEIGHT_UNITS + pull / (1 + pull[CROWDING]) ** CROWDING_POWER
+        total = sum((term[fork] for term in weights if fork in term), np.zeros(6))
+        logit = (
+            table.weights[fork] / WEIGHT_UNITS + total / (1 + total[REDUNDANCY]) ** DISCOUNT_POWER
+        )
         odds = np.exp(logit[:5]) * np.append(children[fork] >= 0, True)
         return reaching(fork, weights) * odds[list(children[fork]).index(area)] / odds.sum()
 
     for photo in range(found.size):
         runs = (
             slice(*table.starts[r : r + 2])
-            for r in heard.row[slice(*heard.starts[photo : photo + 2])]
+            for r in bags.row[slice(*bags.starts[photo : photo + 2])]
         )
         weights = [
             dict(zip(table.area[r], table.weights[r] / WEIGHT_UNITS, strict=True)) for r in runs
         ]
-        own = masses.take(np.array([photo]))
+        own = masses.take(np.array([EXTENTS * photo]))
         for area in own.area:
             below = (own.area >= area) & (own.area <= model.hierarchy.last[area])
             assert own.mass[below].sum() == pytest.approx(reaching(area, weights), rel=5e-3)
 
 
 def test_the_gradient_of_the_paths_is_the_slope_of_their_loss(frame, setting):
-    found = corpus.without_bulk_uploads(corpus.read(as_photos(frame.head(400))))
-    made = fitting.observe(fitting.hold_out(found, Options(), setting)[0])
+    job = Job.of(as_photos(frame.head(400)), Options(), setting)
+    made = terms.fitting.observe(*counted(job, *next(holdout.splits(job.corpus.voice, 400))), job)
     row_starts, chosen = take_runs(made.row_starts, made.entry)
 
     def loss(weights):

@@ -13,7 +13,6 @@ from geodb.methods.tree.candidates import Candidates
 from geodb.methods.tree.network import Schedule
 from geodb.methods.tree.source import Split
 from geodb.methods.tree.sources import SOURCES
-from geodb.text.batch import Batch
 from geodb.training import holdout
 from geodb.training.calibration import ENOUGH_PHOTOS
 from geodb.training.holdout import Fold
@@ -39,38 +38,32 @@ class Options(Preparation):
 
 def fit(job: Job) -> tuple[Model, list[Fold]]:
     corpus, large = job.corpus, job.corpus.size > _LARGE
-    size, splits = _HELD_OUT_OF_LARGE if large else _HELD_OUT, []
-    for kept, held in holdout.splits(corpus.voice, size, job.options.seed):
-        splits.append(Split(kept, held, Batch.of(corpus.photos.documents[held]), large))
+    size = _HELD_OUT_OF_LARGE if large else _HELD_OUT
+    pairs = holdout.splits(corpus.voice, size, job.options.seed)
+    splits = [Split.of(corpus, kept, held, large) for kept, held in pairs]
     if not (large and splits):
-        splits.append(Split(np.arange(corpus.size), np.arange(0), Batch.of([]), True))
-    pairs = list(zip(fit_sources(splits, job), splits, strict=True))
-    model = next(model for model, split in pairs if split.complete)
+        splits.append(Split.of(corpus, np.arange(corpus.size), np.arange(0), True))
+    fitted = list(zip(fit_sources(splits, job), splits, strict=True))
+    model = next(model for model, split in fitted if split.complete)
     if job.checked.size:
         return model, [Fold.of(model, job.checked)]
-    return model, [Fold(m, corpus.photos.take(s.held), s.batch) for m, s in pairs if len(s.held)]
+    return model, [Fold(m, corpus.photos.take(s.held), s.batch) for m, s in fitted if len(s.held)]
 
 
 def fit_sources(splits: list[Split], job: Job) -> list[Model]:
-    """A model for each split, with the shipped mixture and calibration."""
-    known = shipped.load()
-    parameters = {name: known[name] for name in known if name.startswith("mixture")}
-    models = [
-        Model(
-            "tree",
-            plain(job.options),
-            {"photos": len(split.kept), "calibrated_on": shipped.FITTED_ON},
-            areas.earth(),
-            TermTable.empty(),
-            known["enough"],
-            parameters=parameters | {"rescaling": rescaling.NEUTRAL},
-            gazetteer=job.setting.gazetteer,
-        )
-        for split in splits
-    ]
+    models = [untrained(split, job) for split in splits]
     for source in SOURCES:
         models = source.fit(models, splits, job)
     return models
+
+
+def untrained(split: Split, job: Job) -> Model:
+    """With the shipped mixture and calibration, and nothing from any source."""
+    known, facts = shipped.load(), {"photos": len(split.kept), "calibrated_on": shipped.FITTED_ON}
+    given = plain(job.options), facts, areas.earth(), TermTable.empty(), known["enough"]
+    model = Model("tree", *given, gazetteer=job.setting.gazetteer)
+    mixed = {name: weights for name, weights in known.items() if name.startswith("mixture")}
+    return model.updated(mixed | {"rescaling": rescaling.NEUTRAL})
 
 
 def recalibrate(folds: Sequence[Fold], evidence: list[Candidates], job: Job) -> dict[str, Array]:

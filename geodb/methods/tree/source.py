@@ -9,6 +9,7 @@ import numpy as np
 from geodb.arrays.kernels import Array
 from geodb.belief.masses import Masses
 from geodb.text.batch import Batch, Clue
+from geodb.training.corpus import Corpus
 from geodb.training.holdout import Fold
 from geodb.training.model import Model
 from geodb.training.preparation import Job
@@ -51,6 +52,10 @@ class Split(NamedTuple):
     held: Array
     batch: Batch
     complete: bool
+
+    @staticmethod
+    def of(corpus: Corpus, kept: Array, held: Array, complete: bool) -> "Split":
+        return Split(kept, held, Batch.of(corpus.photos.documents[held]), complete)
 
 
 @dataclass(frozen=True)

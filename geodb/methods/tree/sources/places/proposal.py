@@ -1,4 +1,4 @@
-"""A candidate for each place that a photo names: a town's four discs, or another place's outline."""
+"""A candidate for each place that a photo names: a town's four discs, or else its outline."""
 
 from collections.abc import Sequence
 

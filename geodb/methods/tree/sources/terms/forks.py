@@ -48,7 +48,7 @@ def link(hierarchy: Hierarchy, table: TermTable) -> Forks:
 def logits(
     bias: Array, steps: Array, step: Array, strength: Array, begin: int, end: int, logit: Array
 ) -> Number:
-    """Fill in each choice's log-odds, from the terms at `step[begin:end]`. Returns their redundancy.
+    """Fill in each choice's log-odds, from the terms `step[begin:end]`. Returns their redundancy.
 
     logit = bias + Σ strength × weight / (1 + Σ strength × redundancy) ^ DISCOUNT_POWER
     """

@@ -23,7 +23,8 @@ from geodb.training.model import Model
 
 FEATURES = ("is_hierarchy",)
 PHOTO_FEATURES = (
-    "words", "has_hierarchy", "elsewhere", "information", "tightness", "unknown", "voices", "extent",
+    "words", "has_hierarchy", "elsewhere", "information", "tightness", "unknown", "voices",
+    "extent",
 )  # fmt: skip
 CITY = 15_000 / RADIUS_M
 

@@ -95,7 +95,7 @@ def test_one_owners_uploads_do_not_move_a_name(method, model):
 
 def test_checked_photos_calibrate_and_never_train(method):
     photos = towns(600)._replace(checked=np.arange(600) < 100)
-    photos.documents[:100] += "secret"
+    photos.documents[:100] = "secret\x1f" + photos.documents[:100]
     model = methods.train(method, photos, {}, BARE)
     assert model.facts["held_out"] == 100
     assert "checked" in model.facts["calibrated_on"]

@@ -1,0 +1,78 @@
+"""Combining, calibrating and explaining serve a source that they were not written for."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from geodb import methods, sample
+from geodb.geometry import sphere
+from geodb.methods import explanation
+from geodb.methods.tree import candidates
+from geodb.methods.tree.sources import SOURCES
+from geodb.text import fields
+from tests.helpers import as_photos
+from tests.methods import toy_source
+
+TOWNS = {"Tromsø": (18.96, 69.65), "Hobart": (147.33, -42.88), "Quito": (-78.52, -0.23)}
+BY_TROMSO = fields.document(["qwxzzk"], owner="Tromsø")
+
+
+@pytest.fixture
+def with_toy():
+    SOURCES.append(toy_source.SOURCE)
+    yield
+    SOURCES.remove(toy_source.SOURCE)
+
+
+@pytest.fixture(scope="module")
+def model(setting):
+    return methods.train("tree", as_photos(sample.generate(2000)), {}, setting)
+
+
+def share_near(scored, town):
+    near = sphere.distance_m(scored.shapes["centre"], sphere.to_vectors(*TOWNS[town])) < 20_000
+    return scored.masses.mass[near].sum()
+
+
+def test_sources_read_only_inputs_and_share_no_feature():
+    assert {name for source in SOURCES for name in source.inputs} == set(fields.INPUTS)
+    names = candidates.feature_names(SOURCES)
+    assert len(set(names)) == len(names)
+
+
+def test_a_new_source_changes_only_the_photos_that_it_knows(model, request):
+    photos = [BY_TROMSO, fields.document(["japan"]), fields.document(["paris"], owner="qwxzzk")]
+    before = methods.score(model, photos)
+    request.getfixturevalue("with_toy")
+    after = methods.score(model, photos)
+    assert not before.masses.placed[0]
+    assert sphere.distance_m(after.points[0], sphere.to_vectors(*TOWNS["Tromsø"])) < 5000
+    assert after.points[1:] == pytest.approx(before.points[1:], abs=1e-6)
+
+
+def test_it_shows_in_explain(model, with_toy):
+    (owner, tag), alone = explanation.explain(model, BY_TROMSO)
+    assert owner == ("Tromsø", "owner", None, 1.0, 0)
+    assert tag.ignored == "unknown"
+    assert share_near(alone, "Tromsø") > 0.5
+    parts, _ = explanation.explain(model, fields.document(["paris"], owner="qwxzzk"))
+    assert [(part.field, part.ignored) for part in parts] == [
+        ("tag", None),
+        ("owner", "names no town"),
+    ]
+
+
+def test_training_learns_how_far_to_trust_it(setting, model, with_toy):
+    """Here owners are named for towns that they never photographed."""
+    frame = sample.generate(4000, bulk=0)
+    wrong = pl.Series(list(TOWNS)).gather(frame["owner"].rank("dense") % 3)
+    photos = as_photos(frame)
+    photos.documents[:] = [
+        fields.document(tags, owner=owner) for tags, owner in zip(frame["tags"], wrong, strict=True)
+    ]
+    trained = methods.train("tree", photos, {}, setting)
+    assert np.any(trained.parameters["mixture.is_owners_town"])
+    before, after = (
+        share_near(methods.score(one, [BY_TROMSO]), "Tromsø") for one in (model, trained)
+    )
+    assert after < before / 2
