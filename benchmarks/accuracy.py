@@ -39,8 +39,9 @@ OWNERS = {"no_owner": None, "one_owner": "archive"}
 _CITY_M = 30_000
 _BANDS_M = (0, 1e3, 25e3, 1e6)
 _COLUMNS = (
-    "Run", "Placed", "Within 0.1 / 1 / 10 / 25 km", "Median km", "In region 0.5 / 0.75 / 0.9 / 0.95",
-    "In `radius_m`; if under 1 / 25 / 1,000 km", "Believed in the city; there",
+    "Run", "Placed", "Within 0.1 / 1 / 10 / 25 km", "Median km",
+    "In region 0.5 / 0.75 / 0.9 / 0.95", "In `radius_m`; if under 1 / 25 / 1,000 km",
+    "Believed in the city; there",
 )  # fmt: skip
 
 # EPSG:6933 keeps areas, and unlike geography it takes regions larger than a hemisphere.

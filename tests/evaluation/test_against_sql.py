@@ -34,7 +34,7 @@ def stored(request, clone, empty_template):
     )
     places = {"countries": COUNTRIES}
     with clone(empty_template) as url, Client(url) as client:
-        card = accuracy.measure(client, train, test, runs.entrant(request.param), places)
+        card = accuracy.measure(client, train, test, runs.entrant(request.param), places).card
         model, names = models.current(client).model, gazetteer.read(client)
         yield client, model, names, frames.located(train), frames.located(test), places, card
 

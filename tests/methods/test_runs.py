@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from geodb import sample
+from geodb import methods, sample
 from geodb.arrays.kernels import offsets
 from geodb.errors import InputError
-from geodb.methods.tree import Options
-from geodb.methods.tree.sources.terms import counts, fitting
+from geodb.methods.tree.sources.terms import counts
 from geodb.training import corpus, runs
 from geodb.training.executor import Threads
 from geodb.training.runs import Documents, Part, Runs
@@ -63,6 +62,5 @@ def test_terms_are_numbered_alike_in_one_part_and_in_shuffled_ones(least_uses, m
 
 def test_a_model_past_the_limit_is_refused(setting, monkeypatch):
     monkeypatch.setattr(counts, "_MOST_ENTRIES", 1000)
-    found = corpus.read(as_photos(sample.generate(300)))
     with pytest.raises(InputError, match="more than 1,000 counts"):
-        fitting.trial(found, found.photos, Options(), setting, True)
+        methods.train("tree", as_photos(sample.generate(300)), {}, setting)

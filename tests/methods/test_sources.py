@@ -67,9 +67,8 @@ def test_training_learns_how_far_to_trust_it(setting, model, with_toy):
     frame = sample.generate(4000, bulk=0)
     wrong = pl.Series(list(TOWNS)).gather(frame["owner"].rank("dense") % 3)
     photos = as_photos(frame)
-    photos.documents[:] = [
-        fields.document(tags, owner=owner) for tags, owner in zip(frame["tags"], wrong, strict=True)
-    ]
+    rows = frame.select("tags", owner=wrong).iter_rows(named=True)
+    photos.documents[:] = [fields.document(**row) for row in rows]
     trained = methods.train("tree", photos, {}, setting)
     assert np.any(trained.parameters["mixture.is_owners_town"])
     before, after = (

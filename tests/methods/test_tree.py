@@ -22,6 +22,7 @@ from geodb.training import holdout
 from geodb.training.model import WEIGHT_UNITS
 from geodb.training.preparation import Job
 from tests.helpers import as_photos
+from tests.methods.worlds import photos_of
 
 
 @pytest.fixture(scope="module")
@@ -190,3 +191,13 @@ def test_any_number_of_photos_makes_a_model(frame, setting, count):
     trained = methods.train("tree", as_photos(frame.head(count)), {}, setting)
     lon, lat = sphere.to_degrees(methods.score(trained, [fields.document(["Lisbon"])]).points[0])
     assert (lon, lat) == pytest.approx((-9.14, 38.72), abs=0.1)
+
+
+def test_the_photo_that_the_manual_works_through(setting):
+    tags = ["fourviere,lyon", "fourviere,night", "louvre,paris", "louvre,night"]
+    photos = photos_of(tags, np.repeat([4.8226, 2.3358], 2), np.repeat([45.7623, 48.8611], 2))
+    trained = methods.train("tree", photos, {}, setting)
+    scored = methods.score(trained, [fields.document(["Lyon", "night"])])
+    assert np.sort(scored.masses.mass)[-3:] == pytest.approx([0.043, 0.071, 0.853], abs=0.002)
+    assert trained.enough == pytest.approx([0.09, 0.47, 0.77, 0.87, 0.85], abs=0.006)
+    assert estimates.summarise(scored, trained.enough).radius_m == pytest.approx([2800], abs=50)
