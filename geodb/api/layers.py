@@ -8,6 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 from geodb.api.connection import connect, named_url
 from geodb.api.training import recount_layers
 from geodb.errors import InputError
+from geodb.formats.atomic import replacing
 from geodb.formats.qgis import project, styles
 from geodb.store import layers
 from geodb.store.layers import Layer
@@ -74,4 +75,5 @@ def write_project(
     with connect(db) as client:
         recount_layers(client, progress)
         names, overview = [layer.name for layer in layers.listed(client)], layers.overview(client)
-    path.write_bytes(project.write(desktop_address(db=db), names, *overview))
+    with replacing(path) as draft:
+        draft.write_bytes(project.write(desktop_address(db=db), names, *overview))

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -41,6 +42,21 @@ def test_a_project_has_no_password_and_replaces_no_file(cli, plain_url, tmp_path
         layer.get("name") for layer in tree if layer.get("checked") == "Qt::Checked"
     ]
     assert "exists already" in cli("layers", "qgis").err
+
+
+def test_a_project_opens_whatever_a_layer_is_called(cli, plain_url, tmp_path):
+    names = ["a b", "a_b", 'a\x01"\\b']
+    for name in names:
+        cli("find", "Manhattan", "--limit", 2, "--save", name)
+    assert cli("layers", "qgis").status == 0
+    layers = ElementTree.parse(tmp_path / "geodb.qgs").findall("projectlayers/maplayer")
+    assert len({layer.findtext("id") for layer in layers}) == len(layers)
+    [source] = [one.findtext("datasource") for one in layers if '"' in one.findtext("layername")]
+    query = re.sub(r"\\(.)", r"\1", re.search(r'table="(.*)" \(geom\)', source)[1])
+    with connect(plain_url) as db:
+        assert value(db, f"SELECT count(*) FROM {query} layer") == 2
+    for name in names:
+        cli("layers", "drop", name)
 
 
 def test_styles_leave_the_users_own_alone(cli, plain_url):

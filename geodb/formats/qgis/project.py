@@ -1,5 +1,6 @@
 """A project that opens on the density of photos, and shows the regions of a selected one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, indent, tostring
@@ -14,6 +15,8 @@ _MERCATOR = 3857
 # Points would hide the density, so they wait for a country's scale; or a town's, if there are many.
 _MANY_PHOTOS = 100_000
 _COUNTRY_SCALE, _TOWN_SCALE = 25_000_000, 100_000
+# XML cannot hold most of these, even escaped, and changes the rest.
+_CONTROLS = re.compile("[\0-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ class _Layer:
 
     @property
     def id(self) -> str:
-        return f"geodb_{self.title.replace('%', '')}".replace(" ", "_")
+        # Saved layers whose names differ only in punctuation must not share an id.
+        name = self.table.encode().hex() if self.table.startswith("saved_") else self.title
+        return f"geodb_{name.replace('%', '')}".replace(" ", "_")
 
 
 # A layer for each confidence has the photo as its key, which is the quickest way to its regions.
@@ -52,7 +57,11 @@ def write(
     address: Mapping[str, str], tables: Sequence[str], box: Sequence[float], photos: float
 ) -> bytes:
     """`address` holds libpq's settings, and `box` is the first view: west, south, east, north."""
-    saved = [_Layer(t, t, "photo_id", "Point") for t in tables if t.startswith("saved_")]
+    saved = [
+        _Layer(table, _CONTROLS.sub(" ", table), "photo_id", "Point")
+        for table in tables
+        if table.startswith("saved_")
+    ]
     layers = [*saved, _ESTIMATES, _PHOTOS, *_REGIONS, *_BELOW]
     tree = [
         node(
@@ -122,15 +131,24 @@ def _selected_regions() -> Rule:
 
 
 def _source(layer: _Layer, address: Mapping[str, str]) -> str:
-    def quoted(text: str) -> str:
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-    table = layer.table.replace("\\", "\\\\").replace('"', '\\"')
-    settings = " ".join(f"{key}={quoted(value)}" for key, value in address.items())
+    settings = " ".join(f"{key}={_quoted(value)}" for key, value in address.items())
     return (
         f"{settings} key='{layer.key}' estimatedmetadata=true srid=4326 type={layer.kind} "
-        f'checkPrimaryKeyUnicity=\'0\' table="geodb"."{table}" ({layer.column}) sql={layer.subset}'
+        f"checkPrimaryKeyUnicity='0' table={_table(layer.table)} ({layer.column}) "
+        f"sql={layer.subset}"
     )
+
+
+def _table(name: str) -> str:
+    """A name that XML cannot hold is spelt in PostgreSQL's escapes, which only a query may use."""
+    if _CONTROLS.search(name):
+        spelt = "".join(f"\\+{ord(character):06X}" for character in name)
+        return _quoted(f'(SELECT * FROM geodb.U&"{spelt}")', '"')
+    return '"geodb".' + _quoted(name, '"')
+
+
+def _quoted(text: str, quote: str = "'") -> str:
+    return quote + text.replace("\\", "\\\\").replace(quote, f"\\{quote}") + quote
 
 
 def _crs(code: int) -> Element:
