@@ -19,12 +19,13 @@ def check_name(path: Path) -> None:
 def write_polygons(table: pl.DataFrame, path: Path, layer: str) -> None:
     """`geometry` is WKB in WGS84."""
     check_name(path)
-    with replacing(path) as draft:
-        if path.suffix.lower() == ".gpkg":
-            from geodb.formats.vector import append_layer
+    if path.suffix.lower() == ".gpkg":
+        from geodb.formats import geopackage
 
-            append_layer(draft, layer, "Polygon", table)
-            return
+        with geopackage.replacing_layers(path, {layer: set(table.columns) - {"geometry"}}) as draft:
+            geopackage.write_layer(draft, layer, "Polygon", table, append=False)
+        return
+    with replacing(path) as draft:
         shapes, rows = shapely.from_wkb(table["geometry"].to_numpy()), table.drop("geometry")
         features = [
             {"type": "Feature", "geometry": shape.__geo_interface__, "properties": row}

@@ -34,8 +34,14 @@ _DARWIN_CORE = {
     "place": "locality",
 }
 
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-AS_TEXT = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Text
+# that has such apostrophes of its own gets one too, so that a reader can always remove one.
+AS_TEXT = pl.col(pl.String).str.replace(r"^('*(?:\s*[-=+@]|[\t\r]))", "'$1")
+# The columns by which a GeoPackage's layer is known for an earlier export.
+_LAYERS = {
+    "photos": {"photo_id", "located", "model", "method"},
+    "regions": {"photo_id", "source", "ref", "confidence"},
+}
 
 # Gives a batch the columns that the user asked for.
 _Naming = Callable[[pl.DataFrame], pl.DataFrame]
@@ -72,8 +78,7 @@ def write_results(
         _write_csv_to(sys.stdout.buffer, typed(), naming)
         sys.stdout.buffer.flush()
     else:
-        with replacing(Path(path)) as draft:
-            _WRITERS[suffix](draft, typed(), naming)
+        _WRITERS[suffix](Path(path), typed(), naming)
     return count
 
 
@@ -102,7 +107,7 @@ def _darwin_core(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_csv(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
-    with path.open("wb") as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         _write_csv_to(file, batches, naming)
 
 
@@ -114,7 +119,7 @@ def _write_csv_to(file: IO[bytes], batches: Iterable[pl.DataFrame], naming: _Nam
 
 
 def _write_geojson(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
-    with path.open("w", encoding="utf-8") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
         separator = "\n"
         for batch in batches:
@@ -140,23 +145,24 @@ def _write_parquet(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming)
     columns["geometry"]["geometry_types"] = ["Point"]
     geo = {"version": "1.1.0", "primary_column": "geometry", "columns": columns}
     schema = first.to_arrow().schema.with_metadata({"geo": json.dumps(geo)})
-    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+    with replacing(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
         for frame in chain([first], frames):
             writer.write_table(frame.to_arrow())
 
 
 def _write_geopackage(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
-    from geodb.formats.vector import append_layer
+    from geodb.formats.geopackage import replacing_layers, write_layer
 
-    for batch in batches:
-        photos = _joined_tags(naming(batch)).drop(*_REGIONS, strict=False)
-        append_layer(path, "photos", "Point", photos.with_columns(_points(batch)))
-        # The largest first, so that a map draws the smaller ones on top.
-        regions = pl.concat(
-            batch.select("photo_id", "source", "ref", confidence=confidence, geometry=name)
-            for name, confidence in reversed(_REGIONS.items())
-        ).drop_nulls("geometry")
-        append_layer(path, "regions", "MultiPolygon", _as_multipolygons(regions))
+    with replacing_layers(path, _LAYERS) as draft:
+        for number, batch in enumerate(batches):
+            photos = _joined_tags(naming(batch)).drop(*_REGIONS, strict=False)
+            write_layer(draft, "photos", "Point", photos.with_columns(_points(batch)), number > 0)
+            # The largest first, so that a map draws the smaller ones on top.
+            regions = pl.concat(
+                batch.select("photo_id", "source", "ref", confidence=confidence, geometry=name)
+                for name, confidence in reversed(_REGIONS.items())
+            ).drop_nulls("geometry")
+            write_layer(draft, "regions", "MultiPolygon", _as_multipolygons(regions), number > 0)
 
 
 def _as_multipolygons(regions: pl.DataFrame) -> pl.DataFrame:
@@ -184,7 +190,11 @@ def _regions_as_wkt(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _joined_tags(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.col("tags").list.join(","))
+    """A tag that holds a separator or a quote is quoted as a cell of CSV is."""
+    tag = pl.element()
+    quoted = pl.format('"{}"', tag.str.replace_all('"', '""', literal=True))
+    whole = pl.when(tag.str.contains('[,;|"]')).then(quoted).otherwise(tag)
+    return table.with_columns(pl.col("tags").list.eval(whole).list.join(","))
 
 
 _WRITERS = {

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pyogrio
@@ -9,6 +11,8 @@ import shapely
 
 from geodb.errors import InputError
 from geodb.formats import write_results
+from geodb.formats.geopackage import write_layer
+from geodb.formats.layers import write_polygons
 from tests.formats.reading import read, run
 
 SUFFIXES = [".csv", ".parquet", ".geojson", ".gpkg"]
@@ -101,3 +105,66 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(save, suffix):
 def test_a_wrong_destination_names_the_cause(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_results([RESULTS], tmp_path / name)
+
+
+def test_cells_that_a_reader_could_take_apart_are_marked(capsys):
+    titles = ["-Bergen", "'-Bergen", "''@a", "'tis"]
+    tags = [["Paris, Texas", "snow"], ["a;b", "c|d"], ['6" nail'], ["-5", "x y"]]
+    write_results(
+        [RESULTS[[0] * 4].with_columns(title=pl.Series(titles), tags=pl.Series(tags))], "-"
+    )
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert [row["title"] for row in rows] == ["'-Bergen", "''-Bergen", "'''@a", "'tis"]
+    expected = ['"Paris, Texas",snow', '"a;b","c|d"', '"6"" nail"', "'-5,x y"]
+    assert [row["tags"] for row in rows] == expected
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_control_characters_come_back(tmp_path, suffix):
+    title = "a\x01\x0b\x0c\x1a\x1b\x7f\n\u2028b"
+    write_results([RESULTS.with_columns(title=pl.lit(title))], tmp_path / f"a{suffix}")
+    assert read(tmp_path / f"a{suffix}")[0]["title"].to_list() == [title] * 3
+
+
+def add_layer(path, name):
+    write_layer(path, name, "Polygon", pl.DataFrame({"n": [7], "geometry": [REGION.wkb]}), False)
+
+
+def layer_sizes(path):
+    names = pyogrio.list_layers(path)[:, 0]
+    return {name: pyogrio.read_info(path, layer=name)["features"] for name in names}
+
+
+def test_a_geopackage_keeps_its_other_layers(tmp_path):
+    add_layer(path := tmp_path / "work.gpkg", "wards")
+    cells = pl.DataFrame({"median_km": [1.5], "geometry": [REGION.wkb]})
+    for batches in ([RESULTS, RESULTS], [RESULTS]):
+        write_results(batches, path)
+        write_polygons(cells, path, "cells")
+    assert layer_sizes(path) == {"wards": 1, "photos": 3, "regions": 4, "cells": 1}
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["Photos", "regions"])
+def test_a_layer_of_the_users_with_one_of_our_names_is_not_replaced(tmp_path, name):
+    add_layer(path := tmp_path / "work.gpkg", name)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=f"layer '{name}' that geodb did not write"):
+        write_results([RESULTS], path)
+    assert path.read_bytes() == before
+
+
+def test_a_geopackage_that_is_open_elsewhere_loses_no_edit(tmp_path):
+    def edited_meanwhile():
+        yield RESULTS
+        gis.execute("INSERT INTO notes VALUES ('during')")
+
+    add_layer(path := tmp_path / "work.gpkg", "wards")
+    with closing(sqlite3.connect(path, isolation_level=None)) as gis:
+        gis.executescript("PRAGMA journal_mode = wal; CREATE TABLE notes AS SELECT 'before' AS a")
+        with pytest.raises(InputError, match="Another program changed"):
+            write_results(edited_meanwhile(), path)
+        assert not gis.execute("SELECT 1 FROM sqlite_schema WHERE name = 'photos'").fetchall()
+        write_results([RESULTS], path)
+        assert gis.execute("SELECT a FROM notes").fetchall() == [("before",), ("during",)]
+        assert gis.execute("SELECT count(*) FROM photos").fetchall() == [(3,)]
