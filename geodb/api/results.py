@@ -1,7 +1,8 @@
 """Photos out: as data frames, files and XMP sidecars."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from geodb import formats
 from geodb.api.connection import connect, say
-from geodb.api.origins import path_text
+from geodb.api.outputs import refuse_overwriting
 from geodb.errors import InputError
 from geodb.store import results, sources
 from geodb.store.client import Client
@@ -73,12 +74,14 @@ def export(
 def export_xmp(
     max_radius_m: float,
     *,
+    estimated_only: bool = False,
     source: str | None = None,
     db: str | None = None,
     progress: Progress = quiet,
 ) -> "SidecarReport":
-    """Write a sidecar for each photo that came from a folder and is placed within the radius."""
-    with stream(Selection(estimated_only=True, source=source), False, db, progress) as batches:
+    """Write a sidecar for each photo of a folder that is accepted or placed within the radius."""
+    chosen = Selection(estimated_only=estimated_only, source=source)
+    with _stream(chosen, results.for_sidecars, db, progress) as batches:
         return formats.write_sidecars(batches, max_radius_m)
 
 
@@ -95,7 +98,8 @@ def select(
     if given and region is None:
         raise InputError(f"A {given[0][0]} is given, but no region.", "Name a place.")
     measure, threshold = given[0] if given else ("belief", 0.9)
-    return Selection(_searchable(region), measure, threshold, estimated_only, source, limit)
+    file = region if isinstance(region, Path) else None
+    return Selection(_searchable(region), measure, threshold, estimated_only, source, limit, file)
 
 
 def _searchable(region: Region | None) -> str | bytes | Circle | None:
@@ -117,25 +121,31 @@ def write(
     chosen: Selection, path: Path | str, darwin_core: bool, db: str | None, progress: Progress
 ) -> int:
     with connect(db) as client:
-        if client.query("SELECT 1 FROM geodb.source WHERE origin = $1::text", path_text(path)):
-            raise InputError(
-                f"The results would overwrite {path}, which was imported.", "Name another file."
-            )
+        refuse_overwriting(client, path, chosen.file)
     with stream(chosen, True, db, progress) as batches:
         return formats.write_results(batches, path, darwin_core)
 
 
-@contextmanager
 def stream(
     chosen: Selection, regions: bool, db: str | None, progress: Progress = quiet
-) -> Iterator[Iterator[pl.DataFrame]]:
+) -> AbstractContextManager[Iterator[pl.DataFrame]]:
     """The photos in batches, from one snapshot."""
+    return _stream(chosen, partial(results.batches, regions=regions), db, progress)
+
+
+@contextmanager
+def _stream(
+    chosen: Selection,
+    fetch: Callable[[Client, Selection], Iterator[pl.DataFrame]],
+    db: str | None,
+    progress: Progress,
+) -> Iterator[Iterator[pl.DataFrame]]:
     with connect(db) as client, client.transaction():
         _check(client, chosen)
 
         def counted() -> Any:
             done, total = 0, results.count(client, chosen) if chosen.region is None else 0
-            for batch in results.batches(client, chosen, regions):
+            for batch in fetch(client, chosen):
                 yield batch
                 done += batch.height
                 progress("Writing", done, total)

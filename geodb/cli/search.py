@@ -140,7 +140,7 @@ def export(
         bool, option("Write sidecars beside the photos instead.", None, "--xmp")
     ] = False,
     max_radius: Annotated[
-        str | None, option("With --xmp: only photos placed this closely.", "DISTANCE")
+        str | None, option("With --xmp: only estimates this close.", "DISTANCE")
     ] = None,
     db: Db = None,
     json: Json = False,
@@ -156,12 +156,18 @@ def export(
         raise InputError("Give either a file, or --xmp with --max-radius.", hint)
     with terminal.progress() as progress:
         report = geodb.export_xmp(
-            options.metres(max_radius), source=source, db=db, progress=progress
+            options.metres(max_radius),
+            estimated_only=estimated,
+            source=source,
+            db=db,
+            progress=progress,
         )
     if json:
         terminal.out_json(report)
         return
     out(f"Wrote {counted(report.written, 'sidecar')}.")
+    if report.withdrawn:
+        out(f"Withdrew {counted(report.withdrawn, 'estimate')}, since the location is now known.")
     for reason, count in report.skipped.items():
         out(f"Left out {counted(count, 'photo')}: {reason}.")
 

@@ -1,7 +1,8 @@
 """Photos with their locations, as the batches that are shown and exported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -36,7 +37,9 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "method": ("(SELECT method FROM geodb.model WHERE id = m.model_id)", pl.String),
     **{name: (f"ST_AsBinary(geodb._outline({name}))", pl.Binary) for name in _REGIONS},
     **{name: (f"hit.{name}", pl.Float64) for name in MEASURES},
+    "accepted": ("p.accepted", pl.Boolean),
 }
+_FOR_SIDECARS = ("ref", "url", "lon", "lat", "radius_m", "located", "accepted")
 
 
 class Circle(NamedTuple):
@@ -47,7 +50,10 @@ class Circle(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """`region` is a place's name, WKB, a circle, or None for every photo."""
+    """`region` is a place's name, WKB, a circle, or None for every photo.
+
+    `file` is the one that the region was read from.
+    """
 
     region: str | bytes | Circle | None = None
     measure: str = "belief"
@@ -55,13 +61,29 @@ class Selection:
     estimated_only: bool = False
     source: str | None = None
     limit: int | None = None
+    file: Path | None = None
 
 
 def batches(client: Client, selection: Selection, regions: bool) -> Iterator[pl.DataFrame]:
     """At least one frame. Photos in a region come most certain first, others by id."""
     searched = selection.region is not None
-    left_out = (() if regions else _REGIONS) + (() if searched else MEASURES)
-    columns = {name: column for name, column in _COLUMNS.items() if name not in left_out}
+    left_out = ("accepted", *(() if regions else _REGIONS), *(() if searched else MEASURES))
+    return _batches(client, selection, [name for name in _COLUMNS if name not in left_out])
+
+
+def for_sidecars(client: Client, selection: Selection) -> Iterator[pl.DataFrame]:
+    """Like `batches`, with only each photo's file and location, and whether that was accepted."""
+    return _batches(client, selection, _FOR_SIDECARS)
+
+
+def imported_files(client: Client) -> list[str]:
+    """Where photos and places came from."""
+    found = client.query("SELECT origin FROM geodb.source WHERE origin IS NOT NULL")
+    return [row["origin"] for row in found]
+
+
+def _batches(client: Client, selection: Selection, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    columns = {name: _COLUMNS[name] for name in names}
     listed = ", ".join(f'{sql} AS "{name}"' for name, (sql, _) in columns.items())
     schema = {name: kind for name, (_, kind) in columns.items()}
     found = client.fetch(*ranked(selection, listed))
@@ -86,6 +108,8 @@ def count(client: Client, selection: Selection) -> int:
 
 def _frame(rows: Any, schema: dict[str, Any]) -> pl.DataFrame:
     columns = {name: [row[name] for row in rows] for name in schema}
+    if "tags" not in schema:
+        return pl.DataFrame(columns, schema)
     # Polars builds lists from Python's slowly, and splits text quickly. SQL text has no NUL.
     columns["tags"] = ["\0".join(tags) or None for tags in columns["tags"]]
     frame = pl.DataFrame(columns, schema | {"tags": pl.String})

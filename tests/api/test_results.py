@@ -1,10 +1,12 @@
+import json
+
 import polars as pl
 import pytest
 import shapely
-from PIL import Image
 
 import geodb
 from geodb.errors import InputError, NotReadyError, ServerError
+from tests.formats.media import make, xmp_of
 from tests.helpers import add, rows, value
 
 
@@ -32,16 +34,30 @@ def test_an_export_has_every_photo_with_its_regions(trained_url, trained, tmp_pa
 
 
 def test_sidecars_are_written_within_the_radius(trained_url, tmp_path):
-    keywords = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
-        <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-        <rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:subject><rdf:Bag>
-        <rdf:li>Tokyo</rdf:li><rdf:li>Japan</rdf:li>
-        </rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"""
-    Image.new("RGB", (1, 1)).save(tmp_path / "a.jpg", xmp=keywords.encode())
+    make(tmp_path / "a.jpg", "-Subject=Tokyo", "-Subject=Japan")
+    make(tmp_path / "b.heic")
     geodb.import_photos(tmp_path, source="folder", db=trained_url)
     assert geodb.export_xmp(1, source="folder", db=trained_url).written == 0
-    assert geodb.export_xmp(2e7, source="folder", db=trained_url).written == 1
-    assert "GPSLatitude" in next(tmp_path.glob("*.xmp")).read_text()
+    geodb.accept("b.heic", lat=60.5, lon=5.25, db=trained_url)
+    assert geodb.export_xmp(2e7, estimated_only=True, source="folder", db=trained_url).written == 1
+    assert xmp_of(tmp_path / "a.jpg.xmp")["GPSLatitude"] == pytest.approx(35.7, abs=1)
+    assert geodb.export_xmp(1, source="folder", db=trained_url).written == 1
+    assert xmp_of(tmp_path / "b.heic.xmp")["GPSLatitude"] == 60.5
+
+
+def test_no_input_is_overwritten_under_any_name(empty_url, tmp_path):
+    ward = {"type": "Feature", "properties": {"name": "Ward"}}
+    text = json.dumps(ward | {"geometry": shapely.box(1, 2, 3, 4).__geo_interface__})
+    region, link = tmp_path / "w.geojson", tmp_path / "link.geojson"
+    region.write_text(text)
+    link.hardlink_to(region)
+    for output in (region, link):
+        with pytest.raises(InputError, match=r"would overwrite .* which this command reads"):
+            geodb.export(output, region, db=empty_url)
+    geodb.load_places(region, db=empty_url)
+    with pytest.raises(InputError, match=r"would overwrite .* which was imported"):
+        geodb.export(link, db=empty_url)
+    assert region.read_text() == text
 
 
 def test_errors_are_geodbs_with_their_hints(empty_url, tmp_path):

@@ -1,151 +1,243 @@
-"""Folders of photos and the sidecars written into them, with exiftool as the other party."""
+"""Folders of photos, videos and sidecars."""
 
 import json
+import os
+import struct
 from datetime import datetime
 
-import polars as pl
 import pytest
-from PIL import Image
 
-from geodb.formats import write_sidecars, xmp
-from tests.formats.reading import read, run
+from geodb.embedded import exiftool
+from geodb.errors import UnsupportedError
+from geodb.formats import folders
+from tests.formats.media import EMPTY, make, packet
+from tests.formats.reading import read
 
 GPS = ["-GPSLatitude=33.5", "-GPSLatitudeRef=S", "-GPSLongitude=70.25", "-GPSLongitudeRef=W"]
 
 
-@pytest.fixture
-def photo(tmp_path):
-    def make(name="a.jpg", *tags):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        Image.new("RGB", (4, 4)).save(path)
-        if tags:
-            edit(path, *tags)
-        return path
-
-    return make
+def cells(folder, *names):
+    """What the folder's reader yields for each photo, by its ref."""
+    records = folders.photo_records(folder, folders.list_photos(folders.list_files(folder)))
+    rows = {row["ref"]: [row[name] for name in names] for _, row, _ in records}
+    return {ref: tuple(row) if len(row) > 1 else row[0] for ref, row in rows.items()}
 
 
-def edit(path, *tags):
-    run("exiftool", "-overwrite_original", *tags, path)
-
-
-def tags_of(path):
-    return json.loads(run("exiftool", "-j", "-n", "-XMP:all", path))[0]
-
-
-def estimate(folder, lon=-70.25, radius_m=300.0):
-    photos = read(folder)[0].with_columns(
-        lon=lon, lat=-33.5, radius_m=radius_m, located=pl.lit("estimated")
-    )
-    return write_sidecars([photos], 1000)
-
-
-def location(folder):
-    return read(folder)[0].select("lon", "lat").row(0)
+def takeout(lat=0.0, lon=0.0, **more):
+    return json.dumps({"geoData": {"latitude": lat, "longitude": lon}} | more)
 
 
 @pytest.mark.parametrize("name", ["trip/a b.JPG", "trip/é.tif"])
 @pytest.mark.parametrize(
     "tags",
     [
-        ["-IPTC:Keywords=Places/Chile/Maipú", "-IPTC:Keywords=2019", "-ObjectName=Café"],
-        [
-            "-XMP:HierarchicalSubject=Places|Chile|Maipú",
-            "-XMP:HierarchicalSubject=2019",
-            "-Title=Café",
-        ],
-        ["-XPKeywords=Places;Chile;Maipú;2019", "-XPTitle=Café"],
+        ["-IPTC:Keywords=Places/Chile/Maipú", "-IPTC:Keywords=1.50", "-ObjectName=Café"],
+        ["-HierarchicalSubject=Places|Chile|Maipú", "-HierarchicalSubject=1.50", "-Title-fr=Café"],
+        ["-XPKeywords=Places;Chile;Maipú;1.50", "-XPTitle=Café"],
     ],
 )
-def test_embedded_metadata(tmp_path, photo, name, tags):
-    path = photo(name, *tags, *GPS, "-EXIF:DateTimeOriginal=2019:03:04 05:06:07")
+def test_embedded_metadata(tmp_path, name, tags):
+    path = make(tmp_path / name, *tags, *GPS, "-EXIF:DateTimeOriginal=2019:03:04 05:06:07")
     [row] = read(tmp_path)[0].to_dicts()
     assert (row["ref"], row["url"], row["title"]) == (name, path.as_uri(), "Café")
-    assert row["tags"] == ["Places", "Chile", "Maipú", "2019"]
+    assert row["tags"] == ["Places", "Chile", "Maipú", "1.50"]
     assert (row["lon"], row["lat"], row["taken"]) == (-70.25, -33.5, datetime(2019, 3, 4, 5, 6, 7))
 
 
-def test_a_sidecar_outranks_its_original_and_stands_in_for_a_raw_file(tmp_path, photo, save):
-    photo("a.jpg", "-Subject=old", "-Title=kept")
+def test_a_position_is_seen_in_every_format(tmp_path):
+    videos = {".mov": "Keys", ".mp4": "UserData"}
+    for suffix in EMPTY:
+        tags = [f"-{videos[suffix]}:GPSCoordinates=-33.5 -70.25"] if suffix in videos else GPS
+        make(tmp_path / f"a{suffix}", *tags)
+    found = read(tmp_path)[0].select("ref", "lon", "lat").rows()
+    assert found == [(f"a{suffix}", -70.25, -33.5) for suffix in sorted(EMPTY)]
+
+
+def test_a_photo_with_no_text_is_a_photo(tmp_path):
+    for suffix in EMPTY:
+        make(tmp_path / f"a{suffix}")
+    photos, rejects = read(tmp_path)
+    assert (photos.height, rejects) == (len(EMPTY), [])
+    assert read(tmp_path / "a.heic")[0]["ref"].to_list() == ["a.heic"]
+
+
+def test_the_hemisphere_counts_wherever_it_is_written(tmp_path, save):
+    apart = 'exif:GPSLatitudeRef="S" exif:GPSLongitudeRef="W" '
+    spellings = {
+        "apart": apart + 'exif:GPSLatitude="12.5" exif:GPSLongitude="77.25"',
+        "twice": apart + 'exif:GPSLatitude="-12.5" exif:GPSLongitude="77,15W"',
+        "within": 'exif:GPSLatitude="12,30,0S" exif:GPSLongitude="77,15.0W"',
+    }
+    for name, attributes in spellings.items():
+        save(packet(attributes), f"{name}.xmp")
+    assert set(cells(tmp_path, "lon", "lat").values()) == {(-77.25, -12.5)}
+
+
+def test_what_is_no_position(tmp_path, save):
+    make(tmp_path / "void.jpg", *GPS, "-GPSStatus#=V")
+    make(tmp_path / "shown.jpg", "-LocationShownGPSLatitude=1", "-LocationShownGPSLongitude=2")
+    make(tmp_path / "made.jpg", "-LocationCreatedGPSLatitude=1", "-LocationCreatedGPSLongitude=2")
+    make(tmp_path / "zero.jpg", *GPS)
+    save(packet('exif:GPSLatitude="0,0N" exif:GPSLongitude="0,0E"'), "zero.xmp")
+    expected = {"void.jpg": None, "shown.jpg": None, "made.jpg": 2, "zero.jpg": -70.25}
+    assert cells(tmp_path, "lon") == expected
+
+
+def test_seconds_that_a_receiver_left_undefined_are_none(tmp_path):
+    path = make(tmp_path / "a.jpg", *GPS)
+    whole, undefined = struct.pack(">4I", 30, 1, 0, 1), struct.pack(">4I", 30, 1, 0, 0)
+    assert whole in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(whole, undefined))
+    assert cells(tmp_path, "lat") == {"a.jpg": -33.5}
+
+
+def test_a_sidecar_outranks_its_original_and_stands_in_for_an_unreadable_one(tmp_path, save):
+    make(tmp_path / "a.jpg", "-Subject=old", "-Title=kept")
     save("raw", "b.nef")
     for name in ("a.xmp", "b.nef.xmp"):
-        edit(tmp_path / name, "-Subject=b/w", "-XMP:GPSLatitude=1.5", "-XMP:GPSLongitude=-2.5")
+        make(tmp_path / name, "-Subject=b/w", "-XMP:GPSLatitude=1.5", "-XMP:GPSLongitude=-2.5")
     assert read(tmp_path)[0].select("ref", "title", "tags", "lon").rows() == [
         ("a.jpg", "kept", ["b/w"], -2.5),
         ("b.nef", None, ["b/w"], -2.5),
     ]
 
 
-def test_a_damaged_photo_is_rejected(tmp_path, photo, save):
-    photo()
+def test_text_is_utf8_if_valid_and_else_from_windows(tmp_path):
+    make(tmp_path / "a.jpg", "-charset", "iptc=utf8", "-IPTC:Keywords=Łódź", "-Title=base64:YQ==")
+    make(tmp_path / "b.jpg", "-charset", "iptc=latin", "-IPTC:Keywords=Šibenik")
+    expected = {"a.jpg": (["Łódź"], "base64:YQ=="), "b.jpg": (["Šibenik"], None)}
+    assert cells(tmp_path, "tags", "title") == expected
+
+
+def test_file_names_stay_names(tmp_path, monkeypatch):
+    names = ["-ver.jpg", "#a.jpg", "two\nlines.jpg", "a\\n$b%d*.jpg", "é.jpg", "caf\udce9.jpg"]
+    content = make(tmp_path / "a.jpg", "-Title=x0").read_bytes()
+    (tmp_path / "a.jpg").unlink()
+    for number, name in enumerate(names):
+        (tmp_path / name).write_bytes(content.replace(b">x0<", b">x%d<" % number))
+    monkeypatch.chdir(tmp_path)
+    refs = [*names[:-1], "caf\\udce9.jpg"]
+    found = dict(read(".")[0].select("ref", "title").rows())
+    assert found == {ref: f"x{number}" for number, ref in enumerate(refs)}
+
+
+def test_the_time_its_offset_and_the_camera(tmp_path):
+    exif = ["-EXIF:DateTimeOriginal=2016:05:01 12:00:00", "-OffsetTimeOriginal=+02:00"]
+    make(tmp_path / "a.jpg", *exif, "-Make=NIKON CORPORATION", "-Model=NIKON D750")
+    make(tmp_path / "a.xmp", "-DateTimeOriginal=2016:05:01 12:00:00.25")
+    make(tmp_path / "b.jpg", *exif)
+    make(tmp_path / "b.xmp", "-XMP-photoshop:DateCreated=1950:06")
+    video = ["-Keys:CreationDate=2016:05:01 12:00:00-03:30", "-Keys:Make=Apple", "-Keys:Model=SE"]
+    make(tmp_path / "c.mov", *video, "-QuickTime:CreateDate=2016:05:01 15:30:00")
+    make(tmp_path / "d.jpg", "-IPTC:DateCreated=2016:05:01", "-IPTC:TimeCreated=12:00:00+09:00")
+    make(tmp_path / "e.mp4")
+    assert cells(tmp_path, "taken", "camera") == {
+        "a.jpg": ("2016-05-01 12:00:00+02:00", "NIKON D750"),
+        "b.jpg": ("1950-06", None),
+        "c.mov": ("2016-05-01 12:00:00-03:30", "Apple SE"),
+        "d.jpg": ("2016-05-01 12:00:00+09:00", None),
+        "e.mp4": (None, None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("tags", "left"),
+    [
+        (["-PersonInImage=Florence"], []),
+        (["-PersonInImageName=Florence"], []),
+        (["-XMP-mwg-rs:RegionInfo={RegionList=[{Type=Focus,Name=dog},{Name=Florence}]}"], []),
+        (["-RegionPersonDisplayName=Florence"], []),
+        (["-ACDSeeRegionName=Florence", "-ACDSeeRegionType=Face"], []),
+        (["-HierarchicalSubject=People|Family|Florence"], ["People", "Family"]),
+        (["-TagsList=Personnes/Florence"], ["Personnes"]),
+        (["-LastKeywordXMP=_Люди/Florence"], ["_Люди"]),
+        (["-HierarchicalKeywords={Keyword=人物,Children=[{Keyword=Florence}]}"], ["人物"]),
+        (["-XMP-acdsee:Categories=<Category>Who<Category>Florence</Category></Category>"], ["Who"]),
+        (["-PersonInImage=Florence", "-HierarchicalSubject=Friends|Florence"], ["Friends"]),
+        (["-PersonInImage=Florence", "-HierarchicalSubject=Florence"], []),
+    ],
+)
+def test_a_person_is_no_tag(tmp_path, tags, left):
+    make(tmp_path / "a.jpg", "-Subject=florence", "-Subject=dog", *tags)
+    assert cells(tmp_path, "tags", "people") == {"a.jpg": (["dog", *left], ["Florence"])}
+
+
+def test_a_name_in_another_branch_is_a_tag_too(tmp_path):
+    make(tmp_path / "a.jpg", "-PersonInImage=Florence", "-PersonInImage=Siena")
+    make(tmp_path / "a.xmp", "-Subject=Siena", "-HierarchicalSubject=Places|Florence")
+    assert cells(tmp_path, "tags", "people") == {
+        "a.jpg": (["Places", "Florence"], ["Florence", "Siena"])
+    }
+
+
+def test_what_takeout_says(tmp_path, save):
+    make(tmp_path / "a.jpg", "-Subject=Sydney", "-Subject=pier", *GPS)
+    make(tmp_path / "b.jpg", "-EXIF:DateTimeOriginal=2001:09:09 03:46:40", *GPS)
+    make(tmp_path / "c.jpg")
+    said = {"title": "a.jpg", "description": "Fog", "photoTakenTime": {"timestamp": "1000000000"}}
+    save(takeout(60.5, 5.25, people=[{"name": "Sydney"}], **said), "a.jpg.json")
+    save(takeout(**said), "b.jpg.json")
+    save(takeout(geoDataExif={"latitude": 1, "longitude": 2}), "c.jpg.json")
+    assert cells(tmp_path, "lon", "title", "caption", "taken", "tags", "people") == {
+        "a.jpg": (5.25, None, "Fog", "2001-09-09 01:46:40+00:00", ["pier"], ["Sydney"]),
+        "b.jpg": (-70.25, None, "Fog", "2001-09-09 03:46:40", [], []),
+        "c.jpg": (2, None, None, None, [], []),
+    }
+
+
+def test_takeouts_names_for_its_sidecars(tmp_path, save):
+    long = "A walk along the harbour wall on a Sunday in May"
+    sidecars = {
+        "a.jpg.json": ["a.jpg", "a-edited.jpg", "a-modifie\u0301.jpg", "a.mp4"],
+        "a.jpg(1).json": ["a(1).jpg", "a(1)-edited.jpg", "a(1).mp4"],
+        "b.jpg.supplemental-metadata.json": ["b.jpg"],
+        "b.jpg.supplemental-metadata(2).json": ["b(2).jpg"],
+        "c(1).jpg.supplemental-metadata.json": ["c(1).jpg"],
+        "d.supplemental-metadata.json": ["d.jpg"],
+        "e.json": ["e.jpg"],
+        f"{long[:30]}.jpg.supplementa.json": [f"{long[:30]}.jpg"],
+        f"{long[:41]}.jpg..json": [f"{long[:41]}.jpg"],
+        f"{long[:44]}.j.json": [f"{long[:44]}.jpg"],
+        f"{long[:45]}..json": [f"{long[:45]}.jpg"],
+        f"{long[:46]}.json": [f"{long[:46]}1.jpg"],
+        f"{long[:46]}(1).json": [f"{long[:46]}2.jpg"],
+    }
+    expected = dict.fromkeys(["a.png", "b(1).jpg", f"{long[:46]}3.jpg", "other.jpg"])
+    save("// not from Google", "other.json")
+    for number, (name, photos) in enumerate(sidecars.items(), 1):
+        save(takeout(1, number, title=photos[0]), name)
+        expected |= dict.fromkeys(photos, number)
+    for name in expected:
+        make(tmp_path / name)
+    assert cells(tmp_path, "lon") == expected
+
+
+def test_damaged_files_are_rejected_and_do_not_stop_the_rest(tmp_path, save):
+    for name in "acde":
+        make(tmp_path / f"{name}.jpg")
     save("not a photo", "b.jpg")
+    save(packet()[:-30], "c.xmp")
+    save(takeout(1, 2)[:-3], "d.jpg.json")
     save("hidden", "._a.jpg")
-    assert read(tmp_path)[1] == [(2, "the photo or its metadata cannot be read")]
-
-
-def test_an_estimate_is_never_read_back_as_known(tmp_path, photo):
-    before = photo().read_bytes()
-    assert (estimate(tmp_path, lon=10.0).written, estimate(tmp_path).written) == (1, 1)
-    sidecar = tmp_path / "a.jpg.xmp"
-    assert xmp.position(xmp.parse(sidecar.read_bytes())) == (-70.25, -33.5)
-    assert (location(tmp_path), (tmp_path / "a.jpg").read_bytes()) == ((None, None), before)
-
-
-def test_nor_after_another_program_copies_it_into_the_photo(tmp_path, photo):
-    path, sidecar = photo(), tmp_path / "a.jpg.xmp"
-    estimate(tmp_path)
-    edit(path, "-tagsFromFile", sidecar, "-GPS:all<XMP:all", *GPS)
-    sidecar.unlink()
-    assert location(tmp_path) == (None, None)
-
-
-def test_a_pin_that_someone_moved_is_known_and_kept(tmp_path, photo):
-    photo()
-    estimate(tmp_path)
-    edit(tmp_path / "a.jpg.xmp", "-XMP:GPSLongitude=-70.5")
-    assert estimate(tmp_path).skipped == {"the sidecar has a position that is not ours": 1}
-    assert location(tmp_path) == (-70.5, -33.5)
-
-
-def test_an_existing_sidecar_loses_nothing(tmp_path, photo):
-    photo()
-    sidecar = tmp_path / "a.xmp"
-    edit(sidecar, "-Subject=a & <b>", "-Rating=4", "-Title-fr=Été", "-XMP-crs:Exposure2012=0.5")
-    before = tags_of(sidecar)
-    estimate(tmp_path, lon=10.0)
-    edit(sidecar, "-Rating=4")
-    estimate(tmp_path)
-    after = tags_of(sidecar)
-    assert before.items() <= after.items()
-    assert (after["GPSLongitude"], after["GPSLatitude"]) == (-70.25, -33.5)
-    assert after["GPSHPositioningError"] == 300
-    assert after["GPSProcessingMethod"].startswith("ESTIMATED")
-
-
-def test_a_shared_sidecar_is_left_alone(tmp_path, photo):
-    photo("a.jpg"), photo("a.tif")
-    edit(tmp_path / "a.xmp", "-Rating=4")
-    before = (tmp_path / "a.xmp").read_bytes()
-    assert estimate(tmp_path).written == 2
-    assert (tmp_path / "a.xmp").read_bytes() == before
-
-
-def test_what_gets_no_sidecar(tmp_path, photo, save):
-    path = photo()
-    assert estimate(tmp_path, radius_m=1001.0).skipped == {"the radius is too large": 1}
-    row = {"ref": "a.jpg", "url": path.as_uri(), "lon": 1.0, "lat": 2.0, "radius_m": 3.0}
-    row["located"] = "estimated"
-    broken = save("<broken", "a.xmp")
-    rows = pl.DataFrame([row, row | {"ref": "17"}, row | {"located": "known"}])
-    reasons = ["the sidecar cannot be read", "not read from a folder", "no estimate"]
-    assert write_sidecars([rows], 1000).skipped == dict.fromkeys(reasons, 1)
-    assert (sorted(tmp_path.iterdir()), broken.read_text()) == ([path, broken], "<broken")
-
-
-def test_photos_of_other_kinds_do_not_stop_the_rest(tmp_path, photo, save):
-    photo()
+    os.mkfifo(tmp_path / "f.jpg")
     for number in range(30):
-        save("", f"{number}.heic")
+        save("", f"g{number}.heic")
     photos, rejects = read(tmp_path)
-    assert (photos["ref"].to_list(), len(rejects)) == (["a.jpg"], 30)
+    photo, sidecar = "the photo or its metadata cannot be read", "the sidecar cannot be read"
+    assert photos["ref"].to_list() == ["a.jpg", "e.jpg"]
+    assert [reason for _, reason in rejects] == [photo, sidecar, sidecar, *[photo] * 31]
+
+
+def test_a_file_that_crashes_exiftool_costs_no_other(tmp_path, monkeypatch):
+    def crashing_on(pattern):
+        script = f'case "$*" in {pattern}) echo broken >&2; exit 255;; esac; exec "$@"'
+        monkeypatch.setattr(exiftool, "command", lambda say: ["/bin/sh", "-c", script, "", *real])
+
+    real = exiftool.command(print)
+    for name in "abc":
+        make(tmp_path / f"{name}.jpg")
+    crashing_on("*/b.jpg*")
+    assert read(tmp_path)[0]["ref"].to_list() == ["a.jpg", "c.jpg"]
+    crashing_on("*")
+    with pytest.raises(UnsupportedError, match="ExifTool does not start: broken"):
+        read(tmp_path)
