@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from geodb.formats import exiftool, keywords, xmp
+from geodb.formats import exiftool, subjects, xmp
 from geodb.formats.exiftool import Tags, items, texts
 from geodb.formats.xmp import Position
 
@@ -56,7 +56,7 @@ _GPS = ("GPSLongitude", "GPSLongitudeRef", "GPSLatitude", "GPSLatitudeRef", "GPS
 _TAGS = [
     *(f"{name}*" for names in _TEXTS.values() for name in names),
     *(name for names in _DATES for name in names),
-    *(*_MARKS, _CREATED_AT, *_GPS, *keywords.TAGS),
+    *(*_MARKS, _CREATED_AT, *_GPS, *subjects.TAGS),
     *("Make", "Model", "AndroidMake", "AndroidModel", "MIMEType", "Error", "Warning"),
 ]
 
@@ -67,7 +67,7 @@ class Metadata:
 
     texts: dict[str, str | None] = field(default_factory=dict)
     dates: list[str] = field(default_factory=list)
-    keywords: "list[keywords.Keyword]" = field(default_factory=list)
+    keywords: list[subjects.Keyword] = field(default_factory=list)
     people: list[str] = field(default_factory=list)
     # A coordinate that is missing or malformed is NaN.
     positions: list[Position] = field(default_factory=list)
@@ -87,7 +87,7 @@ def merged(sources: list[Metadata]) -> dict[str, Any]:
     cells = {
         name: _first(source.texts.get(name) for source in sources) for name in (*_TEXTS, "camera")
     }
-    tags, people = keywords.tags_and_people(
+    tags, people = subjects.tags_and_people(
         _first(source.keywords for source in sources) or [],
         [keyword for source in sources for keyword in source.keywords],
         [name for source in sources for name in source.people],
@@ -130,8 +130,8 @@ def _metadata(tags: Tags) -> Metadata:
     return Metadata(
         found | {"camera": _camera(tags)},
         list(filter(None, (_date(tags, *names) for names in _DATES))),
-        keywords.keywords(tags),
-        keywords.named_people(tags),
+        subjects.keywords(tags),
+        subjects.named_people(tags),
         _positions(tags),
         [mark for name in _MARKS for mark in _anywhere(tags, name)],
     )
