@@ -46,7 +46,9 @@ _FORGET_DELETED = """
 _FORGET_UNUSED = """
     DELETE FROM geodb.photo_mass
     WHERE model_id <> (SELECT coalesce(model_id, 0) FROM geodb.state)"""
-_ABANDONED = "SELECT id FROM geodb.model WHERE NOT finished"
+_ABANDONED = """
+    SELECT id FROM geodb.model
+    WHERE NOT finished AND pg_try_advisory_xact_lock(hashtext('geodb.train'))"""
 _NOT_CURRENT = "SELECT id FROM geodb.model EXCEPT SELECT model_id FROM geodb.state"
 _KEPT = ("home", "ignore", "calibrate_on")
 # The current model's, or else the latest one's, since not every method takes each.
@@ -120,6 +122,9 @@ def _alone(session: Session, fleet: Fleet) -> Iterator[None]:
     if session.query("SELECT geodb._is_shard() AS so")[0]["so"]:
         raise UnsupportedError("A shard gets its models from its router.", "Train there.")
     fleet.require_shards(session)
+    # Dropping takes the lock too, and `exclusive` may hold that on another connection.
+    with session.transaction():
+        _drop(session, _ABANDONED)
     with session.exclusive("geodb.train") as held:
         if not held:
             raise NotReadyError("Another model is being trained.", "Wait for it to finish.")
@@ -131,11 +136,15 @@ def _current(session: Session) -> int | None:
     return session.query("SELECT model_id FROM geodb.state")[0]["model_id"]
 
 
+def _drop(session: Session, which: str) -> None:
+    for model in session.query(which):
+        session.query("CALL geodb.drop_model($1::integer)", model["id"])
+
+
 def _clear_away(session: Session, fleet: Fleet) -> None:
     """Only current models keep their estimates, and shards keep no other model at all."""
-    for one in (session, *fleet.shards):
-        for model in one.query(_ABANDONED if one is session else _NOT_CURRENT):
-            one.query("CALL geodb.drop_model($1::integer)", model["id"])
+    for shard in fleet.shards:
+        _drop(shard, _NOT_CURRENT)
     for holder in fleet.holders(session):
         holder.query(_FORGET_UNUSED)
 
