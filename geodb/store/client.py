@@ -2,9 +2,10 @@
 
 import os
 import queue
+import select
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,10 +16,28 @@ from geodb.store.session import Columns, Result, Row, Session, Task
 
 _MOST_WORKERS = 8
 _BATCH_ROWS = 10_000
+_SPARE_CONNECTION_SECONDS = 2
+
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_POSTGIS = """
+    SELECT pg_backend_pid() AS pid,
+           (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis')"""
+# For connections that are not a `Client`, whose own search path must stay.
+ADD_POSTGIS_TO_PATH = """
+    SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''),
+                                               extnamespace::regnamespace), true)
+    FROM pg_extension WHERE extname = 'postgis'"""
+_NO_TIME_LIMIT = """
+    SELECT set_config(name, '0', true) FROM pg_settings
+    WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')"""
 
 
 class Client:
-    """One connection in autocommit mode, with PostGIS alone on its search path."""
+    """One connection in autocommit mode, at READ COMMITTED, with PostGIS alone on its search path.
+
+    If it is `pooled`, each transaction may get another of the server's sessions, which strangers
+    use too. It then prepares no statement, and makes its settings anew in each transaction.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -31,8 +50,12 @@ class Client:
             fallback_application_name="geodb",
         )
         # Whatever the server's default, training and scoring must see what others commit.
-        self.query("SET default_transaction_isolation = 'read committed'")
+        self.connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         self.find_postgis()
+        if self.pooled:
+            self.connection.prepare_threshold = None
+        else:
+            self.query("SET default_transaction_isolation = 'read committed'")
 
     def __enter__(self) -> Self:
         return self
@@ -41,9 +64,18 @@ class Client:
         self.connection.close()
 
     def find_postgis(self) -> None:
-        self.query("""
-            SELECT set_config('search_path', extnamespace::regnamespace || ', pg_temp', false)
-            FROM pg_extension WHERE extname = 'postgis'""")
+        pid, schema = self.connection.execute(_POSTGIS, prepare=False).fetchall()[0].values()
+        # A pooler makes up the process id that it announces, since it has no one process to name.
+        self.pooled = pid != self.connection.info.backend_pid
+        scope = "LOCAL" if self.pooled else "SESSION"
+        self.postgis = schema or "public"
+        self._set_path = f"SET {scope} search_path = {self.postgis}, pg_temp"
+        if not self.pooled or self._in_transaction:
+            self.connection.execute(self._set_path)
+
+    @property
+    def _in_transaction(self) -> bool:
+        return bool(self.connection.info.transaction_status)
 
     @property
     def cache(self) -> Path:
@@ -56,8 +88,23 @@ class Client:
         return min(os.cpu_count() or 1, _MOST_WORKERS)
 
     def query(self, sql: str, *values: Any) -> Sequence[Row]:
-        cursor = self.connection.execute(sql, values or None, binary=True)
+        with self._pipelined() if self.pooled and not self._in_transaction else nullcontext():
+            cursor = self.connection.execute(sql, values or None, binary=True)
         return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def _pipelined(self) -> Iterator[None]:
+        """A transaction that takes one round trip in all."""
+        try:
+            with self.connection.pipeline():
+                self.connection.execute(_BEGIN)
+                self.connection.execute(self._set_path)
+                yield
+                self.connection.execute("COMMIT")
+        except BaseException:
+            with suppress(psycopg.Error):
+                self.connection.rollback()
+            raise
 
     def fetch(self, sql: str, *values: Any) -> Iterator[Sequence[Row]]:
         """A query's rows in batches. Needs an open transaction."""
@@ -72,22 +119,53 @@ class Client:
     def write(self, table: str, columns: Columns) -> None:
         names, types = zip(*(column.split() for column in columns), strict=True)
         statement = f"COPY {table} ({', '.join(names)}) FROM STDIN (FORMAT binary)"
-        with self.connection.cursor().copy(statement) as copy:
+        with (
+            nullcontext() if self._in_transaction else self.transaction(),
+            self.connection.cursor().copy(statement) as copy,
+        ):
             copy.set_types(types)
             for row in zip(*columns.values(), strict=True):
                 copy.write_row(row)
 
-    def transaction(self) -> AbstractContextManager[Any]:
-        return self.connection.transaction()
+    @contextmanager
+    def transaction(self) -> Iterator[psycopg.Transaction]:
+        unset = self.pooled and not self._in_transaction
+        with self.connection.transaction() as transaction:
+            if unset:
+                self.connection.execute(self._set_path)
+            yield transaction
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[bool]:
-        held = self.query("SELECT pg_try_advisory_lock(hashtext($1::text)) AS held", name)
-        try:
-            yield held[0]["held"]
-        finally:
-            with suppress(psycopg.Error):  # A lost connection has let go already.
-                self.query("SELECT pg_advisory_unlock(hashtext($1::text))", name)
+        """A second connection holds the lock in a transaction, so that this one can commit.
+
+        Where a pooler has no second one to give, the block is one transaction.
+        """
+        lock = "SELECT pg_try_advisory_xact_lock(hashtext($1::text)) AS held"
+        if self._in_transaction or (self.pooled and not self._can_have_second()):
+            with self.transaction():
+                self.query(_NO_TIME_LIMIT)
+                yield self.query(lock, name)[0]["held"]
+            return
+        with Client(self.url) as holder:
+            holder.connection.execute(_BEGIN)
+            try:
+                held = holder.query(lock, name)[0]["held"]
+                # A simple query also ends the last one's snapshot, which would hold vacuum back.
+                holder.connection.execute(_NO_TIME_LIMIT)
+                yield held
+            finally:
+                with suppress(psycopg.Error):  # A lost connection has let go already.
+                    holder.connection.rollback()
+
+    def _can_have_second(self) -> bool:
+        with psycopg.connect(self.url, autocommit=True) as second:
+            with self.transaction():
+                second.pgconn.send_query(b"SELECT")
+                answered = select.select([second], [], [], _SPARE_CONNECTION_SECONDS)[0]
+            while second.pgconn.get_result():  # Leaving sooner would cost the pool a session.
+                pass
+        return bool(answered)
 
     def each(
         self, work: Callable[[Session, Task], Result], tasks: Iterable[Task]
@@ -106,7 +184,7 @@ class Client:
                 idle.put(client)
 
         # Other connections could not see what an open transaction has written.
-        if workers < 2 or self.connection.info.transaction_status:
+        if workers < 2 or self._in_transaction:
             idle.put(self)
             yield from map(run, tasks)
             return

@@ -94,6 +94,9 @@ def _require_fit(router: Client, shards: Sequence[Shard]) -> str:
     seen = {own["identity"]: "the router"}
     for shard in shards:
         facts, name = shard.query(_FACTS)[0], f"shard {shard.number}"
+        if shard.pooled:  # postgres_fdw changes a session's settings for good.
+            hint = "Give the URL of the server itself. Only the router may be behind a pooler."
+            raise InputError(f"The URL of {name} leads to a connection pooler.", hint)
         if (same := seen.setdefault(facts["identity"], name)) != name:
             raise InputError(f"{name.capitalize()} is {same}.", "Give each its own database.")
         for fact in ("PostGIS schema", "encoding", "gazetteer"):
