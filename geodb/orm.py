@@ -12,6 +12,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from geodb.api.connection import connect
+from geodb.store.client import ADD_POSTGIS_TO_PATH
 
 _Key = Annotated[int, mapped_column(primary_key=True)]
 _BigKey = Annotated[int, mapped_column(sa.BigInteger, primary_key=True)]
@@ -26,7 +27,11 @@ def engine(db: str | None = None, **options: Any) -> sa.Engine:
 
     with connect(db) as client:
         where = conninfo_to_dict(client.url)
-    return sa.create_engine("postgresql+psycopg://", connect_args=where, **options)
+    arguments = {**where, "prepare_threshold": client.connection.prepare_threshold}
+    made = sa.create_engine("postgresql+psycopg://", connect_args=arguments, **options)
+    if client.postgis != "public":  # GeoAlchemy2 calls its functions without a schema.
+        sa.event.listen(made, "begin", lambda begun: begun.exec_driver_sql(ADD_POSTGIS_TO_PATH))
+    return made
 
 
 class Base(DeclarativeBase):
