@@ -185,6 +185,7 @@ BEGIN
         END LOOP;
     END IF;
 
+    ALTER TABLE ONLY geodb._told REPLICA IDENTITY FULL;  -- Or a publication would stop searches.
     EXECUTE 'CREATE OR REPLACE VIEW geodb._shard AS ' || (
         SELECT string_agg(format('SELECT * FROM %I._status WHERE geodb._belongs(%s, number, router, version)',
                                  name, number), ' UNION ALL ') FROM geodb._shard_names());

@@ -1,14 +1,20 @@
 -- Who may do what. Every routine runs with its caller's rights, so rights on tables decide it all.
 
 CREATE OR REPLACE PROCEDURE geodb._create_roles() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    created boolean := false;
 BEGIN
     IF to_regrole('geodb_reader') IS NULL THEN
         CREATE ROLE geodb_reader;
         CREATE ROLE geodb_writer IN ROLE geodb_reader;
         CREATE ROLE geodb_admin IN ROLE geodb_writer;
-        IF NOT pg_has_role('geodb_admin', 'MEMBER') THEN
-            GRANT geodb_admin TO CURRENT_USER;
-        END IF;
+        created := true;
+    END IF;
+    -- Since PostgreSQL 16 a role's creator administers it, but does not inherit its rights.
+    IF NOT pg_has_role(to_regrole('geodb_admin'), 'USAGE')
+       AND (created OR pg_has_role(to_regrole('geodb_admin'), 'MEMBER WITH ADMIN OPTION')) THEN
+        -- By name: the keyword for the current user crashes some hosts' servers.
+        EXECUTE format('GRANT geodb_admin TO %I', current_user);
     END IF;
 EXCEPTION WHEN insufficient_privilege OR duplicate_object OR unique_violation THEN
     NULL;  -- Without roles the owner works alone, and geodb db check says so.
@@ -27,7 +33,13 @@ BEGIN
         AND rolname IN ('geodb_reader', 'geodb_writer', 'geodb_admin')) < 3 THEN
         RETURN;
     END IF;
+    -- First, since only a view's owner can grant rights on it.
+    GRANT CREATE ON SCHEMA geodb TO geodb_admin;
+    GRANT ALL ON geodb.layer TO geodb_admin;
+    CALL geodb._share_layers();
+
     GRANT USAGE ON SCHEMA geodb TO geodb_reader;
+    GRANT SELECT ON ALL SEQUENCES IN SCHEMA geodb TO geodb_reader;  -- A backup reads them.
     GRANT SELECT ON ALL TABLES IN SCHEMA geodb TO geodb_reader;
     GRANT EXECUTE ON ALL ROUTINES IN SCHEMA geodb TO geodb_reader;
 
@@ -45,7 +57,6 @@ BEGIN
                         GRANT INSERT ON %1$I.photo TO geodb_writer', shard);
     END LOOP;
 
-    GRANT CREATE ON SCHEMA geodb TO geodb_admin;
     GRANT ALL ON ALL TABLES IN SCHEMA geodb TO geodb_admin;
 END $$;
 

@@ -20,6 +20,9 @@ BEGIN
     ELSE
         CALL geodb._follow();
     END IF;
+    CREATE OR REPLACE TRIGGER follow_layers AFTER INSERT OR UPDATE OR DELETE ON geodb.layer
+        FOR EACH ROW EXECUTE FUNCTION geodb._follow_layers();
+    CALL geodb._allow_subscribing();
     CALL geodb._grant();
     IF EXISTS (SELECT FROM geodb.state WHERE gazetteer IS NULL) THEN
         BEGIN

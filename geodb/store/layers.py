@@ -10,6 +10,7 @@ from geodb.store.results import Selection
 DESKTOP_ROLE = "geodb_desktop"
 MAY_REFRESH = """
     SELECT model_id IS NOT NULL AND current_setting('transaction_read_only') = 'off'
+           AND NOT geodb._is_subscriber()
            AND has_table_privilege('geodb.density_cell', 'INSERT')
            AND has_table_privilege('geodb.state', 'UPDATE') AS may
     FROM geodb.state"""

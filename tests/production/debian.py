@@ -76,7 +76,8 @@ class Debian:
         self.data.mkdir(mode=0o700)
         account.hand_over(self.data, account.INITDB_ID)
         self.run("initdb", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
-        options = f"-c listen_addresses= -k {self.data} -c fsync=off"
+        options = f"-c listen_addresses= -k {self.data} -c fsync=off -c wal_level=logical"
+        options += " -c wal_retrieve_retry_interval=100ms"  # Subscriptions start sooner.
         self.run("pg_ctl", "start", "-l", self.data / "log", "-o", options)
         try:
             yield self

@@ -1,6 +1,12 @@
+import re
+
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
+from geodb import database, embedded
+from geodb.api import health
+from geodb.store import extension
 from tests.helpers import connect, value
 
 ROLES = ["stranger", "geodb_reader", "geodb_writer", "geodb_admin", "superuser"]
@@ -64,3 +70,45 @@ def test_no_routine_borrows_its_owners_rights(db):
         "SELECT count(*) FROM pg_proc WHERE pronamespace = 'geodb'::regnamespace AND prosecdef"
     )
     assert value(db, definers) == 0
+
+
+def test_an_admin_replaces_and_drops_anothers_layer(db):
+    with db.transaction(force_rollback=True):
+        db.execute("CREATE ROLE ann IN ROLE geodb_admin; CREATE ROLE bo IN ROLE geodb_admin")
+        for saver in ("ann", "postgres"):
+            db.execute(f"SET ROLE {saver}; SELECT geodb.save_layer('ours', geodb.place('Bronx'))")
+            db.execute("SET ROLE bo; SELECT geodb.save_layer('ours', geodb.place('Queens'))")
+            db.execute("SET ROLE geodb_reader")
+            assert value(db, "SELECT count(*) FROM geodb.saved_ours") > 0
+            db.execute("SET ROLE bo; CALL geodb.drop_layer('ours')")
+            assert value(db, "SELECT to_regclass('geodb.saved_ours')") is None
+
+
+def test_a_host_whose_owner_creates_the_roles(tmp_path):
+    """As on Supabase: no superuser, and PostGIS in a schema of its own."""
+    server = embedded.Server(tmp_path, embedded.cache())
+    try:
+        with connect(url := server.start(database.furnish)) as db:
+            db.execute("""
+                CREATE SCHEMA extensions; CREATE EXTENSION postgis SCHEMA extensions;
+                GRANT USAGE ON SCHEMA extensions TO PUBLIC;
+                CREATE ROLE tenant LOGIN CREATEROLE; GRANT CREATE ON DATABASE geodb TO tenant""")
+        health.upgrade(db=(url := make_conninfo(url, user="tenant")))
+        with connect(url) as db:
+            assert value(db, "SELECT pg_has_role('geodb_admin', 'USAGE')")
+            db.execute("CREATE ROLE ann LOGIN IN ROLE geodb_admin")
+            db.execute("CREATE ROLE bo LOGIN IN ROLE geodb_admin")
+        with connect(make_conninfo(url, user="ann")) as ann:
+            # Earlier releases left a layer to the role that saved it.
+            ann.execute("SELECT geodb._open_layer('old'); ALTER VIEW geodb.saved_old OWNER TO ann")
+        health.upgrade(db=url)
+        with connect(make_conninfo(url, user="bo")) as bo:
+            assert value(bo, "SELECT count(*) FROM geodb.saved_old") == 0
+            bo.execute("CALL geodb.drop_layer('old')")
+    finally:
+        server.stop()
+
+
+def test_no_grant_is_to_the_keyword_for_the_current_role():
+    keyword = r"\b(TO|FROM|ROLE|ADMIN)\s+(CURRENT_USER|CURRENT_ROLE|SESSION_USER)\b"
+    assert not re.search(keyword, extension.script(python=True), re.IGNORECASE)
