@@ -40,7 +40,7 @@ _STORED = """
     WHERE photo_id = $1::bigint AND model_id = (SELECT model_id FROM geodb.state)"""
 _CODES = """
     SELECT 2 * (areas + 4 * (SELECT coalesce(max(id), 0) + 1 FROM geodb.toponym)) AS count
-    FROM geodb.model WHERE id = $1::integer"""
+    FROM geodb.model, geodb._require_copied() WHERE id = $1::integer"""
 _NEAR = """
     SELECT ARRAY(SELECT * FROM geodb._areas_near($1::integer, $2::bytea)) AS areas,
            ARRAY(SELECT * FROM geodb._toponyms_near($2)) AS toponyms"""

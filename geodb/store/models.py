@@ -50,6 +50,7 @@ def load(session: Session, model_id: int) -> Stored:
     with _loading:
         if (known := _last_loaded.get(rows[0]["uid"])) and known.id == model_id:
             return known
+        session.query("SELECT geodb._require_copied()")
         return _assemble(session, model_id, None)
 
 
