@@ -1,20 +1,19 @@
 """Backups, as archives of pg_dump."""
 
-import os
-import subprocess
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 
 from geodb import database, embedded
 from geodb.api.connection import explained, named_url, say
 from geodb.embedded.cluster import DATABASE
-from geodb.errors import InputError, NotReadyError, ServerError
+from geodb.errors import InputError, NotReadyError
 from geodb.formats import atomic
-from geodb.store import install, shards
+from geodb.store import dumps, install, shards
 from geodb.store.client import Client
+from geodb.store.dumps import Archive
 
 _DRAFT = f"{DATABASE}_being_restored"
 _ARCHIVE_MARK = b"PGDMP"
@@ -25,19 +24,33 @@ def backup(file: Path, *, db: str | None = None) -> list[Path]:
 
     A router's shards follow, each in a file of its own. Returns all the files.
     """
-    with explained(), database.reach(db, say) as client:
-        urls = {file: client.url}
+    with explained(), database.reach(db, say) as client, ExitStack() as stack:
+        sources: dict[Path, Client] = {file: client}
         for number, url in shards.addresses(client).items():
-            urls[file.with_stem(f"{file.stem}.shard{number}")] = url
-    for path in urls:
-        if path.exists() and not _is_archive(path):
-            raise InputError(f"{path} exists, and is not a backup.", "Give another name.")
-    with ExitStack() as stack:
-        for path, url in urls.items():
+            shard = stack.enter_context(shards.Shard(number, url))
+            sources[file.with_stem(f"{file.stem}.shard{number}")] = shard
+        for path, source in sources.items():
+            _require_fit(path, source, alone=len(sources) == 1)
+        for path, source in sources.items():
             draft = stack.enter_context(atomic.replacing(path))
             draft.touch(mode=0o600)
-            _run("pg_dump", url, "--format=custom", f"--file={draft}")
-    return list(urls)
+            if unreadable := Archive(draft, embedded.program).write(source):
+                say(f"{path} leaves out what this role cannot read: {', '.join(unreadable)}.")
+    return list(sources)
+
+
+def _require_fit(path: Path, source: Client, alone: bool) -> None:
+    """A wrong URL or GEODB_HOME must not cost the last backup."""
+    if not install.installed_version(source):
+        hint = "Check --db, GEODB_URL and GEODB_HOME."
+        raise NotReadyError(f"The database has no geodb, so {path} was not written.", hint)
+    if not path.exists():
+        return
+    if not _is_archive(path):
+        raise InputError(f"{path} exists, and is not a backup.", "Give another name.")
+    if alone and not dumps.has_photos(source) and Archive(path, embedded.program).has_photos():
+        hint = "Check that this is the database you mean, or give another name."
+        raise InputError(f"{path} has photos, and this database has none.", hint)
 
 
 def restore(file: Path, *, db: str | None = None) -> str | None:
@@ -75,8 +88,7 @@ def _restore_draft(server: Client, file: Path) -> None:
     server.query(drop)
     server.query(f"CREATE DATABASE {_DRAFT} TEMPLATE template0")
     try:
-        # The other server's roles are not here. Upgrading grants geodb's own again.
-        _run("pg_restore", url, "--single-transaction", "--no-owner", "--no-acl", file.absolute())
+        missed = Archive(file.absolute(), embedded.program).restore(url)
         with Client(url) as draft:
             if not install.installed_version(draft):
                 raise InputError(f"{file} has no geodb in it.", "Give a file from geodb db backup.")
@@ -85,6 +97,8 @@ def _restore_draft(server: Client, file: Path) -> None:
     except BaseException:
         server.query(drop)
         raise
+    for reason in missed:
+        say(f"Not restored: {reason}.")
 
 
 def _swap(server: Client) -> str:
@@ -102,19 +116,3 @@ def _swap(server: Client) -> str:
 def _is_archive(file: Path) -> bool:
     with file.open("rb") as opened:
         return opened.read(len(_ARCHIVE_MARK)) == _ARCHIVE_MARK
-
-
-def _run(program: str, url: str, *arguments: str | Path) -> None:
-    parts = {key: str(value) for key, value in conninfo_to_dict(url).items()}
-    # Anyone can read a process's arguments, but not its environment.
-    secret = {"PGPASSWORD": parts.pop("password")} if "password" in parts else {}
-    result = subprocess.run(
-        [embedded.program(program), "--no-password", "-d", make_conninfo(**parts), *arguments],
-        env=os.environ | secret,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if result.returncode:
-        reason = result.stderr.strip().partition("\n")[0] or f"{program} was stopped"
-        raise ServerError(f"{reason}.", "Nothing was changed.")

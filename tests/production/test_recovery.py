@@ -1,6 +1,7 @@
 """Dumps, replicas, kills and a full disk."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 import geodb
 from geodb import database, embedded, sample
 from geodb.api import backups
 from geodb.embedded import account
 from geodb.errors import GeodbError
-from tests.helpers import connect, spare_the_disk, value
+from tests.helpers import add, connect, spare_the_disk, value
 from tests.production.checks import STORED, answers, assert_scored_afresh
 
 COUNTS = "SELECT count(*), geodb.current_model(), geodb.pending_count() FROM geodb.photo"
@@ -96,6 +98,49 @@ def test_restoring_loses_nothing(restored, archive, cli):
     with connect(restored.url.replace("/geodb?", f"/{kept}?")) as old, connect(restored.url) as new:
         assert value(old, "SELECT n FROM mine") == 7
         assert value(new, "SELECT to_regclass('mine')") is None
+
+
+HOSTED = """
+    CREATE SCHEMA "Va.ult"; CREATE TABLE "Va.ult".secret (id integer PRIMARY KEY);
+    CREATE TABLE closed AS SELECT 1 AS n; CREATE TABLE filtered AS SELECT 1 AS n;
+    ALTER TABLE filtered ENABLE ROW LEVEL SECURITY;
+    CREATE TABLE mine (n serial, secret integer REFERENCES "Va.ult".secret);
+    ALTER TABLE mine ADD note text; INSERT INTO mine DEFAULT VALUES;
+    CREATE VIEW secrets AS SELECT * FROM "Va.ult".secret;
+    CREATE ROLE archivist LOGIN IN ROLE geodb_reader; GRANT SELECT ON mine, filtered TO archivist;
+    CREATE POLICY hers ON filtered TO archivist USING (false)"""
+
+
+def test_a_readers_backup_of_postgresql_15_restores(restored, debian_url, cli):
+    with connect(debian_url) as db:
+        db.execute(HOSTED)
+    saved = cli("db", "backup", "15.dump", "--db", make_conninfo(debian_url, user="archivist"))
+    assert '"Va.ult", public.closed, public.filtered, public.mine_n_seq.' in saved.err
+    outcome = cli("db", "restore", "15.dump", "--json")
+    assert outcome.status == 0, outcome.err
+    assert outcome.err.count("Not restored") == 2 and "public.secrets" in outcome.err
+    assert answers(restored.url, STORED[1:]) == answers(debian_url, STORED[1:])
+    with connect(restored.url) as db:
+        assert value(db, "SELECT n FROM mine") == 1
+        add(db, ["paris"])
+        assert value(db, "SELECT count(*) FROM geodb.estimate") == 1501
+        db.execute("DELETE FROM geodb.photo WHERE id > 7500")
+
+
+def test_only_a_whole_backup_replaces_one(archive, clone, empty_url, trained_url, trained, cli):
+    good = Path(shutil.copy(archive, "good.dump"))
+    with clone("template0") as url:
+        assert "no geodb" in cli("db", "backup", good, "--db", url).err
+    assert "has none" in cli("db", "backup", good, "--db", empty_url).err
+    trained.execute("CREATE ROLE halfway LOGIN; GRANT USAGE ON SCHEMA geodb TO halfway")
+    trained.execute("GRANT SELECT ON geodb.photo TO halfway")
+    url = make_conninfo(trained_url, user="halfway")
+    assert "cannot read all of geodb." in cli("db", "backup", good, "--db", url).err
+    trained.execute("GRANT SELECT ON ALL TABLES IN SCHEMA geodb TO halfway")
+    assert "sequence" in cli("db", "backup", good, "--db", url).err
+    assert good.read_bytes() == archive.read_bytes()
+    assert cli("db", "backup", good, "--db", trained_url).status == 0
+    assert good.read_bytes() != archive.read_bytes()
 
 
 def kill_client(server, job, step, file):
