@@ -11,7 +11,7 @@ import polars as pl
 
 from geodb.api.connection import connect, explained, say
 from geodb.api.origins import label, origin_of, path_text
-from geodb.api.rejects import Rejected, RejectLog
+from geodb.api.rejects import Rejected, RejectLog, Undated
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
 from geodb.formats import Layout, read_photos
@@ -34,6 +34,7 @@ class Imported:
     rejected: list[Rejected]
     rejects_file: Path | None
     scored: int | None
+    undated: list[Undated]
 
 
 def import_photos(
@@ -49,7 +50,8 @@ def import_photos(
     """Add or update photos, from all the files or none, and score them if there is a model.
 
     Each file is a source of its own, unless `source` names one for all. Rows that cannot be
-    used are counted in the result, and written to the CSV file `rejects`.
+    used are counted in the result, and written to the CSV file `rejects`. A photo whose date
+    cannot be read loads without one, and is counted too.
     """
     files = list(files) if isinstance(files, list | tuple) else [files]
     _check_paths(files, rejects)
@@ -63,7 +65,8 @@ def import_photos(
         except GeodbError as error:
             message = f"The photos were imported, but may not be scored. {error.message}"
             raise type(error)(message, f"{error.hint} Then run geodb score.") from error
-    return Imported(loads, list(log.found.values()), log.path if log.found else None, scored)
+    written = log.path if log.found else None
+    return Imported(loads, list(log.found.values()), written, scored, list(log.undated.values()))
 
 
 def _follow_up(client: Client, loads: list[Loaded], score: bool, progress: Progress) -> int | None:
@@ -156,6 +159,7 @@ def _read(
     try:
         for batch in read_photos(file, layout):
             log.add(batch.rejects.with_columns(file=pl.lit(name)))
+            log.add_undated(name, batch.undated)
             yield Rows(number, batch.photos, batch.fields)
             done += batch.photos.height
             progress(step, done, round(done / batch.progress) if batch.progress else 0)

@@ -1,4 +1,4 @@
-"""The rows that an import could not use: counted by reason, and written to a file."""
+"""What an import could not use: rows, counted by reason and written to a file, and dates."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -24,13 +24,29 @@ class Rejected:
 
 
 @dataclass
+class Undated:
+    """The photos of one file that loaded without their dates. `example` is on `line`."""
+
+    file: str
+    count: int
+    line: int
+    example: str
+
+
+@dataclass
 class RejectLog:
     """The file appears when `stack` closes without an error, and only if a row was rejected."""
 
     path: Path | None
     stack: ExitStack
     found: dict[tuple[str, str], Rejected] = field(default_factory=dict)
+    undated: dict[str, Undated] = field(default_factory=dict)
     _file: IO[bytes] | None = None
+
+    def add_undated(self, file: str, dates: pl.DataFrame) -> None:
+        """Take a frame of line and text."""
+        if not dates.is_empty():
+            self.undated.setdefault(file, Undated(file, 0, *dates.row(0))).count += dates.height
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take a frame of file, line, reason and text."""

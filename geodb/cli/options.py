@@ -35,7 +35,11 @@ DarwinCore = Annotated[bool, option("Use Darwin Core's column names.", None, "--
 
 Columns = Annotated[
     list[str] | None,
-    option("Say which column holds a field, as in tags=Subjects.", "FIELD=NAME", "--column"),
+    option(
+        "Say which column holds a field, as in tags=Subjects. Repeat it to use several.",
+        "FIELD=NAME",
+        "--column",
+    ),
 ]
 TagSeparator = Annotated[str | None, option("What stands between tags.", "TEXT")]
 DayFirst = Annotated[
@@ -81,8 +85,9 @@ def layout(
     encoding: str,
     table: str | None,
 ) -> Layout:
-    given = pairs(columns, "tags=Subjects")
-    named = {"ref" if field == "id" else field: name for field, name in given.items()}
+    named: dict[str, list[str]] = {}
+    for field, name in pairs(columns, "tags=Subjects"):
+        named.setdefault("ref" if field == "id" else field, []).append(name)
     return Layout(named, tag_separator, day_first, encoding, table)
 
 
@@ -93,7 +98,7 @@ def method_options(
     ignore: list[str] | None,
     calibrate_on: str | None,
 ) -> dict[str, Any]:
-    given = {key: _json_or_text(text) for key, text in pairs(settings, "mu=1750").items()}
+    given = {key: _json_or_text(text) for key, text in pairs(settings, "mu=1750")}
     named: dict[str, Any] = {"preset": preset, "home": home, "calibrate_on": calibrate_on}
     given |= {key: value for key, value in named.items() if value is not None}
     if ignore:
@@ -102,11 +107,11 @@ def method_options(
     return given
 
 
-def pairs(texts: list[str] | None, example: str) -> dict[str, str]:
+def pairs(texts: list[str] | None, example: str) -> list[list[str]]:
     for text in texts or []:
         if "=" not in text:
             raise InputError(f"{text!r} has no value.", f"Write it like {example}.")
-    return dict(text.split("=", 1) for text in texts or [])
+    return [text.split("=", 1) for text in texts or []]
 
 
 def point(text: str) -> tuple[float, float]:

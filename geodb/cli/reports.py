@@ -16,6 +16,12 @@ def imported(result: "Imported") -> None:
         counts = {"added": one.added, "updated": one.updated, "unchanged": one.unchanged}
         told = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         out(f"{one.source}: {told or 'no photos'}.")
+    for dates in result.undated:
+        out(
+            f"{dates.file}: {counted(dates.count, 'photo')} loaded without a date, which could not"
+            f" be read (line {dates.line}: {dates.example!r}).",
+            fg="yellow",
+        )
 
 
 def rejected(result: "Imported") -> None:

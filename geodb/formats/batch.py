@@ -1,6 +1,6 @@
 """Rows on their way in: a `Chunk` as a reader found them, a `Batch` once they are checked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -28,6 +28,7 @@ PHOTO_SCHEMA = pl.Schema(
     }
 )
 REJECT_SCHEMA = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
+UNDATED_SCHEMA = pl.Schema({"line": pl.Int64(), "text": pl.String()})
 
 Reject = tuple[int, str, str]
 
@@ -41,6 +42,10 @@ class Chunk:
     progress: float | None = None
     # Given line numbers, the records that start there as the source spells them.
     originals: Callable[[list[int]], list[str]] | None = None
+    # The source's own column names, which can tell what program wrote it.
+    names: Sequence[str] = ()
+    # Whether the reader has already set the people apart from the tags.
+    people_apart: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,11 @@ class Batch:
     """Good rows (`PHOTO_SCHEMA`) and bad ones (`REJECT_SCHEMA`).
 
     `fields` are those the source has a column for; the others are null, and `tags` empty.
+    `undated` (`UNDATED_SCHEMA`) has the dates that could not be read, whose photos have none.
     """
 
     photos: pl.DataFrame
     rejects: pl.DataFrame
     fields: frozenset[str]
     progress: float | None
+    undated: pl.DataFrame

@@ -10,17 +10,18 @@ from itertools import chain
 import polars as pl
 
 from geodb.formats.batch import Chunk, Reject
-from geodb.formats.columns import match_columns, recognised
+from geodb.formats.columns import HEADER_WITHIN, is_export, match_columns, recognised
 from geodb.formats.layout import Layout
 from geodb.formats.streams import TOO_LONG, Block
 from geodb.limits import MAX_LINE_LENGTH
 
 _DELIMITERS = ",\t;|"
-_HEADER_WITHIN = 30
 # Bounds how far a quote that is never closed is followed.
 _MAX_RECORD_LINES = 1_000
 # Wider tables make too large a regular expression.
 _MAX_REGULAR_WIDTH = 200
+# What `results.AS_TEXT` makes of text that a spreadsheet would take for a formula.
+_ESCAPED = r"^'('*(?:\s*[-=+@]|[\t\r]))"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def read_delimited(first: Block, rest: Iterator[Block], layout: Layout) -> Itera
 
 def _find_header(block: Block, layout: Layout) -> _Header:
     """The early line that names the most columns, which skips titles and comments above it."""
-    lines = block.text[:MAX_LINE_LENGTH].split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    lines = block.text[:MAX_LINE_LENGTH].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
     candidates = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
         for number, line in enumerate(lines, 1)
@@ -97,15 +98,17 @@ def _parse_odd(block: Block, header: _Header, is_last: bool) -> tuple[Chunk, str
     lines, width = block.lines(), len(header.names)
     rows, rejects, at = [], [], 0
     while at < len(lines):
+        if len(lines[at]) > MAX_LINE_LENGTH:
+            rejects.append((block.line + at, TOO_LONG, lines[at]))
+            at += 1
+            continue
         cells, span = _record(lines, at, header.delimiter)
         if cells is None and at + span == len(lines) and not is_last:
             break
         if cells is None or (span > 1 and len(cells) != width):
             # A stray quote must not swallow the rows below it.
             cells, span = _unquoted(lines[at], header), 1
-        if len(lines[at]) > MAX_LINE_LENGTH:
-            rejects.append((block.line + at, TOO_LONG, lines[at]))
-        elif cells is None:
+        if cells is None:
             rejects.append((block.line + at, "a quote is not closed", lines[at]))
         elif len(cells) >= width and not "".join(cells[width:]).strip():
             rows.append([block.line + at, *(cells[i] for i in header.positions.values())])
@@ -145,9 +148,10 @@ def _chunk(table: pl.DataFrame, rejects: list[Reject], block: Block, header: _He
         pl.col(field).str.strip_prefix("\ufeff").eq_missing(header.names[at])
         for field, at in header.positions.items()
     )
-    return Chunk(
-        table.filter(~repeats), rejects, block.progress, partial(_originals, block, header)
-    )
+    table = table.filter(~repeats)
+    if is_export(header.names):
+        table = table.with_columns(pl.col(pl.String).str.replace(_ESCAPED, "$1"))
+    return Chunk(table, rejects, block.progress, partial(_originals, block, header), header.names)
 
 
 def _originals(block: Block, header: _Header, numbers: list[int]) -> list[str]:

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import IO, Any
 
 from geodb.errors import InputError
-from geodb.formats import flickr
+from geodb.formats import flickr, instagram
 from geodb.formats.records import Record
-from geodb.formats.streams import TOO_LONG, Block
-from geodb.limits import MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH
+from geodb.formats.streams import BLOCK_LENGTH, TOO_LONG, Block
+from geodb.limits import MAX_DOCUMENT_LENGTH, MAX_DOCUMENT_VALUES, MAX_LINE_LENGTH
 
 _NOT_JSON = (ValueError, RecursionError)
-_LIST_KEYS = ("photos", "photo", "items", "data", "results", "records", "features")
+_LIST_KEYS = (
+    *("photos", "photo", "items", "data", "results", "records", "features"),
+    *instagram.LIST_KEYS,
+)
 
 
 def is_json(block: Block) -> bool:
@@ -25,7 +28,7 @@ def is_json(block: Block) -> bool:
     return re.match(start, block.text) is not None
 
 
-def json_records(first: Block, rest: Iterator[Block]) -> Iterator[Record]:
+def json_records(first: Block, rest: Iterator[Block]) -> Iterator[Record | None]:
     """A record's line is its line in JSON Lines, and its position in a document."""
     opening = [line for line in first.text.split("\n", 20)[:20] if line.strip()][:3]
     whole = [
@@ -38,38 +41,41 @@ def json_records(first: Block, rest: Iterator[Block]) -> Iterator[Record]:
     return _document(blocks)
 
 
-def _lines(blocks: Iterable[Block]) -> Iterator[Record]:
+def _lines(blocks: Iterable[Block]) -> Iterator[Record | None]:
     for block in blocks:
         for number, line in enumerate(block.lines(), block.line):
             if len(line) > MAX_LINE_LENGTH:
                 yield number, (TOO_LONG, line), block.progress
             elif line.strip():
                 yield from _parsed(line.strip("\x1e, "), line, number, block.progress)
+        yield None
 
 
 def _parsed(text: str | bytes, shown: str, number: int, done: float | None) -> Iterator[Record]:
     try:
-        photos = _photos(json.loads(text))
+        photos = [_record(item) for item in _items(json.loads(text))]
     except _NOT_JSON:
         photos = [("not valid JSON", shown)]
     return ((number, photo, done) for photo in photos)
 
 
 def _document(blocks: Iterable[Block]) -> Iterator[Record]:
-    text = ""
+    text, values = "", 0
     for block in blocks:
         text += block.text
-        if len(text) > MAX_DOCUMENT_LENGTH:
+        values += sum(map(block.text.count, ",:[{"))
+        if len(text) > MAX_DOCUMENT_LENGTH or values > MAX_DOCUMENT_VALUES:
             raise InputError(
-                f"The JSON document is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
+                f"The JSON document has more than {MAX_DOCUMENT_LENGTH:,} characters"
+                f" or {MAX_DOCUMENT_VALUES:,} keys and values.",
                 "Write it as JSON Lines, one photo to a line.",
             )
     try:
-        photos = [photo for value in _values(text) for photo in _photos(value)]
-    except _NOT_JSON as error:
+        items = [item for value in _values(text) for item in _items(value)]
+    except ValueError as error:
         raise InputError(f"The file is not valid JSON: {error}.") from None
-    for number, photo in enumerate(photos, 1):
-        yield number, photo, number / len(photos)
+    for number, item in enumerate(items, 1):
+        yield number, _record(item), number / len(items)
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -81,23 +87,35 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _photos(value: Any) -> list[Any]:
-    """The records in a JSON value, with a reason and a text for what cannot be one."""
-    if isinstance(value, list):
-        return [photo for item in value for photo in _photos(item)]
-    if not isinstance(value, dict):
-        return [_not_an_object(value)]
-    if value.get("stat") == "fail":
-        return [("an error from Flickr, not photos", json.dumps(value))]
-    if "geometry" in value and "properties" in value:
-        return [feature_record(value)]
-    if (page := flickr.page_of(value)) is not None:
-        return _photos(page)
-    if "id" not in value and "tags" not in value and "title" not in value:
-        for key in _LIST_KEYS:
-            if isinstance(value.get(key), list):
-                return _photos(value[key])
-    return [flickr.flatten(value)]
+def _items(value: Any) -> Iterator[Any]:
+    """What stands for one photo each, within the lists, pages and posts of a JSON value."""
+    inner = _inner(value) if isinstance(value, dict) else value
+    if isinstance(inner, list):
+        for item in inner:
+            yield from _items(item)
+    else:
+        yield value
+
+
+def _inner(value: dict[str, Any]) -> list[Any] | None:
+    if (photos := flickr.page_of(value)) is not None:
+        return photos
+    if photos := instagram.media_of(value):
+        return photos
+    if value.keys() & {"id", "tags", "title", "geometry"}:
+        return None
+    return next((value[key] for key in _LIST_KEYS if isinstance(value.get(key), list)), None)
+
+
+def _record(item: Any) -> dict[str, Any] | tuple[str, str]:
+    """A flat record, or a reason and a text for what cannot be one."""
+    if not isinstance(item, dict):
+        return _not_an_object(item)
+    if item.get("stat") == "fail":
+        return "an error from Flickr, not photos", json.dumps(item)
+    if "geometry" in item and "properties" in item:
+        return feature_record(item)
+    return instagram.flatten(item) if instagram.is_media(item) else flickr.flatten(item)
 
 
 def feature_record(feature: Any) -> dict[str, Any] | tuple[str, str]:
@@ -125,14 +143,21 @@ def exported_photos(path: Path) -> list[str]:
         raise _damaged(path, error) from None
 
 
-def export_records(files: list[Path]) -> Iterator[Record]:
+def export_records(files: list[Path]) -> Iterator[Record | None]:
     """The photos of `photo_ID.json` files and of zip files of them, numbered in order."""
+    size = 0
     for number, (name, file, done) in enumerate(_export_files(files), 1):
         try:
-            text = file.read(MAX_LINE_LENGTH)
+            text = file.read(MAX_LINE_LENGTH + 1)
         except (zipfile.BadZipFile, zlib.error) as error:
             raise _damaged(Path(name), error) from None
-        yield from _parsed(text, name, number, done)
+        if len(text) > MAX_LINE_LENGTH:
+            yield number, (f"the file is larger than {MAX_LINE_LENGTH:,} bytes", name), done
+        else:
+            yield from _parsed(text, name, number, done)
+        if (size := size + len(text)) > BLOCK_LENGTH:
+            size = 0
+            yield None
 
 
 def _export_files(files: list[Path]) -> Iterator[tuple[str, IO[bytes], float]]:

@@ -33,12 +33,23 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
     if isinstance(record.get("location"), dict):
         record = _location(record["location"], millionths=False) | record
     if isinstance(record.get("dates"), dict):
-        record = {"taken": record["dates"].get("taken")} | record
+        record = {"taken": _taken(record["dates"], "taken")} | record
+    if "datetakengranularity" in record:
+        record = record | {"datetaken": _taken(record, "datetaken")}
     if isinstance(record.get("tags"), dict):
         record = record | {"tags": record["tags"].get("tag")}
     if "photopage" in record and (owner := re.search("/photos/([^/]+)", str(record["photopage"]))):
         record = {"owner": owner[1]} | record
     return record
+
+
+def _taken(dates: dict[str, Any], key: str) -> Any:
+    """Flickr pads a month, a year or a year's neighbourhood to a full time, and says which."""
+    taken = dates.get(key)
+    if not isinstance(taken, str):
+        return taken
+    periods = {"4": taken[:7], "6": taken[:4], "8": f"circa {taken[:4]}"}
+    return periods.get(str(dates.get(f"{key}granularity")), taken)
 
 
 def _plain(value: Any) -> Any:

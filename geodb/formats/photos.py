@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import polars as pl
 from geodb.errors import InputError
 from geodb.formats import documents, folders, yfcc
 from geodb.formats.batch import BATCH_ROWS, Batch, Chunk
+from geodb.formats.bounds import nesting_errors
 from geodb.formats.delimited import read_delimited
 from geodb.formats.flickr import EXPORTED_PHOTO
 from geodb.formats.layout import Layout
@@ -23,7 +25,8 @@ from geodb.formats.streams import Stream, as_file, open_stream, os_errors, read_
 _NO_OPTIONS = Layout()
 _BATCH_BYTES = 32 * 2**20
 _FEATURES = re.compile(rb'\A[^{]{0,20}\{.*?(?:"FeatureCollection"|"features"\s*:\s*\[\s*\{)', re.S)
-_GDAL_SUFFIXES = {".fgb", ".gml", ".gpkg", ".kml", ".kmz", ".ods", ".shp", ".xlsx"}
+_GDAL_SUFFIXES = {".fgb", ".gml", ".gpkg", ".kml", ".kmz", ".shp"}
+_WORKBOOK_SUFFIXES = {".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"}
 
 
 def read_photos(source: Path | str | Any, layout: Layout = _NO_OPTIONS) -> Iterator[Batch]:
@@ -31,7 +34,7 @@ def read_photos(source: Path | str | Any, layout: Layout = _NO_OPTIONS) -> Itera
 
     `InputError` can come after some batches, so keep nothing until the last has been read.
     """
-    with os_errors():
+    with os_errors(), nesting_errors():
         batches = _evened(check_rows(_chunks(source, layout), layout))
         # One file's rows share a layout, whereas a folder's photos say nothing about each other.
         is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
@@ -65,7 +68,8 @@ def _folder_chunks(path: Path, layout: Layout) -> Iterator[Chunk]:
             "The folder has no photos, XMP sidecars or Flickr export.",
             "To read tables in it, name the files.",
         )
-    return read_records(folders.photo_records(folder, photos), layout)
+    chunks = read_records(folders.photo_records(folder, photos), layout)
+    return (replace(chunk, people_apart=True) for chunk in chunks)
 
 
 def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
@@ -73,16 +77,18 @@ def _file_chunks(stream: Stream, path: Path, layout: Layout) -> Iterator[Chunk]:
     if not (
         head.startswith((b"PAR1", b"SQLite format 3\0", b"PK\3\4"))
         or _FEATURES.match(head)
-        or path.suffix.lower() in _GDAL_SUFFIXES
+        or path.suffix.lower() in _GDAL_SUFFIXES | _WORKBOOK_SUFFIXES
     ):
         yield from _text_chunks(stream, layout)
         return
     # Imported late, because Arrow and GDAL take longer to load than a small CSV file does.
-    from geodb.formats import geojson, tables
+    from geodb.formats import geojson, parquet, tables, workbooks
 
     with as_file(stream, path) as file:
         if head.startswith(b"PAR1"):
-            yield from tables.read_parquet(file, layout)
+            yield from parquet.read_parquet(file, layout)
+        elif path.suffix.lower() in _WORKBOOK_SUFFIXES:
+            yield from workbooks.read_workbook(file, layout)
         elif head.startswith(b"SQLite") and not head[68:].startswith(b"GP"):
             yield from tables.read_sqlite(file, layout)
         elif head.startswith(b"PK") and path.suffix.lower() not in _GDAL_SUFFIXES:
@@ -128,7 +134,7 @@ def _evened(batches: Iterable[Batch]) -> Iterator[Batch]:
             yield from _joined(held)
             held = []
         held.append(batch)
-        frames = [frame for part in held for frame in (part.photos, part.rejects)]
+        frames = [frame for part in held for frame in (part.photos, part.rejects, part.undated)]
         size = sum(frame.estimated_size() for frame in frames)
         if sum(map(len, frames)) >= BATCH_ROWS or size >= _BATCH_BYTES:
             yield from _joined(held)
@@ -140,8 +146,10 @@ def _evened(batches: Iterable[Batch]) -> Iterator[Batch]:
 def _joined(batches: list[Batch]) -> Iterator[Batch]:
     photos = pl.concat([batch.photos for batch in batches], rechunk=True)
     rejects = pl.concat(batch.rejects for batch in batches)
+    undated = pl.concat(batch.undated for batch in batches)
     rows = max(1, photos.height)
     size = -(-rows // max(1, rows // BATCH_ROWS))
     for start in range(0, rows, size):
-        yield Batch(photos.slice(start, size), rejects, batches[0].fields, batches[-1].progress)
-        rejects = rejects.clear()
+        part = photos.slice(start, size)
+        yield Batch(part, rejects, batches[0].fields, batches[-1].progress, undated)
+        rejects, undated = rejects.clear(), undated.clear()

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from geodb.formats.batch import Chunk, Reject
-from geodb.formats.columns import match_columns
-from geodb.formats.layout import Layout
+from geodb.formats.columns import check_width, field_of, is_exiftool, match_columns
+from geodb.formats.layout import LISTS, Layout
 from geodb.formats.tags import ARRAY, split_tags
 
 # A line number, the record or the reason why there is none with its text, and the progress.
@@ -23,27 +23,41 @@ _TEXT_KEYS = ("raw", "tag", "_content", "nsid", "id", "text", "name")
 _SEQUENCES = (list, tuple, set, np.ndarray)
 
 
-def read_records(records: Iterable[Record], layout: Layout) -> Iterator[Chunk]:
-    records = iter(records)
+def read_records(records: Iterable[Record | None], layout: Layout) -> Iterator[Chunk]:
+    """A reader puts None between records to say that it has parsed enough text for a chunk."""
     names: dict[str, Any] = {}
-    while some := list(islice(records, CHUNK_RECORDS)):
+    for some in _grouped(records):
         rejects: list[Reject] = [(at, *item) for at, item, _ in some if isinstance(item, tuple)]
         rows = [(at, item) for at, item, _ in some if not isinstance(item, tuple)]
         for _, row in rows:
+            check_width(max(len(names), len(row)))
             names.update(row)
         keys = list(names)
         cells = {"line": pl.Series([at for at, _ in rows], dtype=pl.Int64)}
-        for field, at in (match_columns(keys, layout) if rows else {}).items():
-            cells[field] = to_column(field, [row.get(keys[at]) for _, row in rows], layout)
-        yield Chunk(pl.DataFrame(cells), rejects, some[-1][2])
+        for key, at in (match_columns(keys, layout) if rows else {}).items():
+            values = [row.get(keys[at]) for _, row in rows]
+            if field_of(key) in LISTS and is_exiftool(keys) and not layout.tag_separator:
+                # ExifTool writes a single keyword without brackets.
+                values = [[value] if isinstance(value, str) else value for value in values]
+            cells[key] = to_column(key, values, layout)
+        yield Chunk(pl.DataFrame(cells), rejects, some[-1][2], names=keys)
 
 
-def to_column(field: str, values: Sequence[Any], layout: Layout) -> pl.Series:
-    """Text, or lists of text for tags that come as lists."""
-    if field != "tags" or not any(isinstance(value, _SEQUENCES) for value in values):
+def _grouped(records: Iterable[Record | None]) -> Iterator[list[Record]]:
+    some: list[Record] = []
+    for record in chain(records, [None]):
+        if record is not None:
+            some.append(record)
+        if some and (record is None or len(some) == CHUNK_RECORDS):
+            yield some
+            some = []
+
+
+def to_column(key: str, values: Sequence[Any], layout: Layout) -> pl.Series:
+    """Text, or lists of text for tags and people that come as lists."""
+    if field_of(key) not in LISTS or not any(isinstance(value, _SEQUENCES) for value in values):
         return _strings([value if type(value) is str else _text(value) for value in values])
     lists = [_joined(value) if isinstance(value, _SEQUENCES) else None for value in values]
-    # exiftool writes a single keyword without brackets.
     loose = _strings([None if isinstance(value, _SEQUENCES) else _text(value) for value in values])
     separator = layout.tag_separator or ARRAY
     return _strings(lists).str.split("\x1f").fill_null(split_tags(loose, separator))

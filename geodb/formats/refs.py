@@ -1,4 +1,4 @@
-"""Ids as the user meant them, and ids for photos that come without one."""
+"""Ids for photos that come without one."""
 
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -6,17 +6,6 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-
-from geodb.formats.cells import as_text
-
-
-def ref_text(column: pl.Series) -> pl.Series:
-    """Without the `.0` or the thousands separators of a program that took ids for numbers."""
-    text = as_text(column)
-    dressed = text.str.contains(r"^(?:\d+[.,]0|\d{1,3}(?:[,\u00a0\u202f]\d{3})+)$").arg_true()
-    if dressed.is_empty():
-        return text
-    return text.scatter(dressed, text.gather(dressed).str.replace_all(r"[.,]0$|\D", ""))
 
 
 @dataclass

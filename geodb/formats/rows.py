@@ -8,74 +8,59 @@ import polars as pl
 
 from geodb import limits
 from geodb.formats.batch import PHOTO_SCHEMA, REJECT_SCHEMA, Batch, Chunk
-from geodb.formats.cells import as_number, as_text, as_value, blank
-from geodb.formats.coordinates import is_placeholder, parse_degrees, split_points
-from geodb.formats.dates import date_text, find_day_first, parse_dates
-from geodb.formats.layout import FIELDS, Layout
-from geodb.formats.refs import ContentRefs, ref_text
+from geodb.formats.cells import as_number, blank
+from geodb.formats.columns import is_export
+from geodb.formats.coordinates import in_hemisphere, is_estimate, is_placeholder, parse_degrees
+from geodb.formats.dates import find_day_first, parse_dates
+from geodb.formats.fields import Fields
+from geodb.formats.layout import FIELDS, LISTS, Layout
+from geodb.formats.people import set_apart
+from geodb.formats.refs import ContentRefs
 from geodb.formats.sanity import refuse_swapped
-from geodb.formats.tags import find_separator, split_tags, tag_text, tidy_tags
+from geodb.formats.tags import tidy_tags
 
 # Flickr's accuracy, where 0 is none.
 _LEVELS = [float(level) for level in range(17)]
-_TEXTS = ("ref", "owner", "title", "caption", "url", "camera")
-_CLEANERS = dict.fromkeys(_TEXTS, as_text) | {
-    "ref": ref_text,
-    "owner": as_value,
-    "lon": as_value,
-    "lat": as_value,
-    "accuracy": as_value,
-    "taken": date_text,
-    "tags": lambda tags: tags if tags.dtype.is_nested() else tag_text(tags),
-    "people": lambda names: names if names.dtype.is_nested() else tag_text(names),
+_TEXTS = ("ref", "owner", "title", "caption", "url")
+# What a source's column fills, beside the field of its own name.
+_FILLS = {
+    "point": ("lon", "lat"),
+    "taken": ("taken_precision", "taken_offset"),
+    "hierarchy": ("tags", "people"),
+    "make": ("camera",),
 }
+_DATE_SHOWN = 100
 
 
 def check_rows(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
-    refs = ContentRefs()
+    refs, cleaner = ContentRefs(), Fields(layout)
     # Someone who names both columns has said which is which.
     by_towns = not layout.columns.keys() >= {"lon", "lat"}
     for chunk in chunks:
-        cells = _with_axes(chunk.cells.rechunk())
-        fields = frozenset(cells.columns).intersection(FIELDS)
-        cells = _clean(cells)
+        fields = frozenset(chunk.cells.columns).intersection(FIELDS)
+        fields = fields.union(*(_FILLS.get(name, ()) for name in chunk.cells.columns))
+        cells = cleaner.of(chunk)
         layout = _settle(layout, cells)
-        if layout.columns.get("accuracy") == "":
+        if "accuracy" in layout.columns and not layout.named("accuracy"):
             fields -= {"accuracy"}
             cells = cells.with_columns(accuracy=pl.lit(None, pl.String))
-        photos = _convert(cells, layout)
+        cells, photos = _without_estimates(cells, _convert(cells, layout))
+        if not chunk.people_apart and not is_export(chunk.names):
+            photos = photos.with_columns(*set_apart(*photos.select("tags", "hierarchy", "people")))
+        if photos["people"].list.len().sum():
+            fields |= {"people"}
         refuse_swapped(photos["lon"], photos["lat"], by_towns)
         by_towns = by_towns and not photos["lon"].count()
-        reasons = _reasons(cells, photos)
+        reasons = _reasons(cells, photos, by_point="point" in chunk.cells)
         rejects = _rejects(chunk, cells["line"], reasons)
-        yield Batch(_name(photos.filter(reasons.is_null()), refs), rejects, fields, chunk.progress)
-
-
-def _with_axes(cells: pl.DataFrame) -> pl.DataFrame:
-    """`cells` with the known locations as `lon` and `lat`."""
-    if "point" in cells.columns:
-        lon, lat = split_points(cells["point"])
-        cells = cells.with_columns(lon=lon, lat=lat)
-    if "located" in cells.columns and "lon" in cells.columns:
-        estimated = as_text(cells["located"]).str.to_lowercase() == "estimated"
-        cells = cells.with_columns(blank(cells["lon"], estimated), blank(cells["lat"], estimated))
-    return cells
-
-
-def _clean(cells: pl.DataFrame) -> pl.DataFrame:
-    """Every field as trimmed text (tags may be lists already), without the blank rows."""
-    present = [name for name in FIELDS if name in cells.columns]
-    cleaned = cells.with_columns(
-        *(_CLEANERS[name](cells[name]).alias(name) for name in present),
-        *(pl.lit(None, pl.String).alias(name) for name in FIELDS if name not in present),
-    )
-    return cleaned.filter(pl.any_horizontal(pl.col(FIELDS).is_not_null()))
+        unread = cells["taken"].is_not_null() & photos["taken"].is_null() & reasons.is_null()
+        undated = cells.select("line", text=pl.col("taken").str.head(_DATE_SHOWN)).filter(unread)
+        good = _name(photos.filter(reasons.is_null()), refs)
+        yield Batch(good, rejects, fields, chunk.progress, undated)
 
 
 def _settle(layout: Layout, cells: pl.DataFrame) -> Layout:
     """Fill in the options that the user left out, from the first rows that bear on them."""
-    if layout.tag_separator is None and cells["tags"].dtype == pl.String:
-        layout = replace(layout, tag_separator=find_separator(cells["tags"]))
     if layout.day_first is None:
         layout = replace(layout, day_first=find_day_first(cells["taken"]))
     if "accuracy" not in layout.columns and cells["accuracy"].count():
@@ -88,26 +73,26 @@ def _settle(layout: Layout, cells: pl.DataFrame) -> Layout:
 
 
 def _convert(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    tags = cells["tags"]
-    if tags.dtype == pl.String:
-        tags = split_tags(tags, layout.tag_separator)
-    people = cells["people"]
-    if people.dtype == pl.String:
-        people = people.str.split(";")
-    accuracy = as_number(cells["accuracy"])
+    lists = {name: tidy_tags(cells[name]) for name in LISTS}
     return cells.with_columns(
-        tags=tidy_tags(tags),
-        people=tidy_tags(people),
-        taken_precision=pl.lit(None, pl.String),
-        taken_offset=pl.lit(None, pl.String),
-        taken=parse_dates(cells["taken"], layout.day_first),
-        lon=parse_degrees(cells["lon"], "EW"),
-        lat=parse_degrees(cells["lat"], "NS"),
-        accuracy=accuracy,
+        *parse_dates(cells["taken"], cells["zone"], layout.day_first),
+        **lists,
+        keywords=lists["tags"],
+        lon=in_hemisphere(parse_degrees(cells["lon"], "EW"), cells["east_west"], "EW"),
+        lat=in_hemisphere(parse_degrees(cells["lat"], "NS"), cells["north_south"], "NS"),
+        accuracy=as_number(cells["accuracy"]),
     )
 
 
-def _reasons(cells: pl.DataFrame, photos: pl.DataFrame) -> pl.Series:
+def _without_estimates(cells: pl.DataFrame, photos: pl.DataFrame) -> list[pl.DataFrame]:
+    ours = is_estimate(cells["located"], cells["protocol"], photos["lon"], photos["lat"])
+    return [
+        table.with_columns(blank(table["lon"], ours), blank(table["lat"], ours))
+        for table in (cells, photos)
+    ]
+
+
+def _reasons(cells: pl.DataFrame, photos: pl.DataFrame, by_point: bool) -> pl.Series:
     """The first thing wrong with each row, or null."""
 
     def unread(name: str) -> pl.Expr:
@@ -117,10 +102,17 @@ def _reasons(cells: pl.DataFrame, photos: pl.DataFrame) -> pl.Series:
         return pl.any_horizontal(pl.col(names).str.len_chars() > limit)
 
     lon, lat, tags = pl.col("lon"), pl.col("lat"), pl.col("tags")
+    if photos["people"].list.len().sum():
+        tags = pl.concat_list("tags", "people")
     words = pl.concat_str(pl.col(_TEXTS), tags.list.join(""), ignore_nulls=True)
     faults = {
+        f"a cell is longer than {limits.MAX_LINE_LENGTH:,} characters": pl.col("oversized"),
         "a NUL byte": words.str.contains("\0", literal=True),
-        "the location is not a point": unread("lat") & unread("lon") & ("point" in cells),
+        "the location is not a point": unread("lat") & unread("lon") & by_point,
+        "the latitude or its hemisphere cannot be read": unread("lat")
+        & cells["north_south"].is_not_null(),
+        "the longitude or its hemisphere cannot be read": unread("lon")
+        & cells["east_west"].is_not_null(),
         "the latitude is not a number": unread("lat"),
         "the longitude is not a number": unread("lon"),
         "only one of latitude and longitude": lon.is_null() != lat.is_null(),
@@ -128,7 +120,6 @@ def _reasons(cells: pl.DataFrame, photos: pl.DataFrame) -> pl.Series:
         "the longitude is outside -180 to 180": lon.abs() > 180,
         "the accuracy is not a Flickr level from 1 to 16": unread("accuracy")
         | ~pl.col("accuracy").is_in(_LEVELS),
-        "the date cannot be read": unread("taken"),
         "a spreadsheet has rounded the id": pl.col("ref").str.contains(r"^\d[.,]\d+E\+\d+$"),
         f"more than {limits.MAX_TAGS:,} tags": tags.list.len() > limits.MAX_TAGS,
         f"a tag is longer than {limits.MAX_TAG_LENGTH:,} characters": (
@@ -153,6 +144,7 @@ def _rejects(chunk: Chunk, lines: pl.Series, reasons: pl.Series) -> pl.DataFrame
         else:
             rows = chunk.cells.filter(pl.col("line").is_in(bad)).drop("line")
             rows = rows.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+            rows = rows.with_columns(pl.col(pl.String).str.head(limits.MAX_LINE_LENGTH))
             texts = [json.dumps(row, ensure_ascii=False, default=str) for row in rows.to_dicts()]
         rejects += zip(bad, reasons.drop_nulls(), texts, strict=True)
     table = pl.DataFrame(rejects, schema=REJECT_SCHEMA, orient="row").sort("line")
@@ -170,5 +162,7 @@ def _name(photos: pl.DataFrame, refs: ContentRefs) -> pl.DataFrame:
     )
     unnamed = photos["ref"].is_null().arg_true()
     if not unnamed.is_empty():
-        photos = photos.with_columns(photos["ref"].scatter(unnamed, refs.name(photos[unnamed])))
+        # By the keywords as the file lists them, so that knowing who is a person renames no photo.
+        names = refs.name(photos[unnamed].with_columns(tags="keywords"))
+        photos = photos.with_columns(photos["ref"].scatter(unnamed, names))
     return photos.select(PHOTO_SCHEMA.names()).cast(PHOTO_SCHEMA)

@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import os
-import shutil
 import sys
 import tempfile
 import zlib
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from geodb.errors import InputError
+from geodb.formats.bounds import check_expansion
 from geodb.limits import MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH
 
 BLOCK_LENGTH = 4_000_000
@@ -77,7 +77,10 @@ def as_file(stream: Stream, path: Path | str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="geodb-") as folder:
         copy = Path(folder, path.stem if path.suffix in (".gz", ".bz2", ".xz") else path.name)
         with copy.open("wb") as file:
-            shutil.copyfileobj(stream.data, file)
+            while data := stream.data.read(BLOCK_LENGTH):
+                file.write(data)
+                if stream.stored.seekable():
+                    check_expansion(copy.name, stream.stored.tell(), file.tell())
         yield copy
 
 

@@ -1,25 +1,23 @@
-"""Sources whose columns have types: data frames, Parquet, SQLite and vector layers."""
+"""Sources whose columns have types: data frames, SQLite and vector layers."""
 
-import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import shapely
 
 from geodb.errors import InputError
 from geodb.formats import vector
 from geodb.formats.batch import BATCH_ROWS, Chunk
-from geodb.formats.columns import has_words, match_columns
-from geodb.formats.layout import Layout
+from geodb.formats.columns import field_of, has_words, match_columns
+from geodb.formats.layout import LISTS, Layout
 from geodb.formats.records import to_column
 from geodb.formats.yfcc import SQLITE_COLUMNS, decode_yfcc
+from geodb.limits import MAX_LINE_LENGTH
 
 _POINT = "geodb point"
 
@@ -34,10 +32,10 @@ def read_frame(frame: Any, layout: Layout) -> Iterator[Chunk]:
         )
     for start in range(0, max(1, len(frame)), BATCH_ROWS):
         if isinstance(frame, pl.DataFrame):
-            cells = _our_columns(frame.slice(start, BATCH_ROWS), layout)
+            yield _frame_chunk(frame.slice(start, BATCH_ROWS), layout, start, len(frame))
         else:
             cells = _from_pandas(frame.iloc[start : start + BATCH_ROWS], layout)
-        yield _chunk(cells, start, len(frame))
+            yield _chunk(cells, list(map(str, frame.columns)), start, len(frame))
 
 
 def _from_pandas(frame: Any, layout: Layout) -> pl.DataFrame:
@@ -54,30 +52,10 @@ def _from_pandas(frame: Any, layout: Layout) -> pl.DataFrame:
     return pl.DataFrame(cells)
 
 
-def read_parquet(path: Path, layout: Layout) -> Iterator[Chunk]:
-    try:
-        with pq.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", "{}"))
-            geometry = geo.get("primary_column")
-            if geometry in names:
-                layout = _preferring(geometry, layout)
-            wanted = [names[at] for at in match_columns(names, layout).values()]
-            start = 0
-            for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(wanted))):
-                frame = vector.from_arrow(batch)
-                if geometry in wanted and (crs := geo["columns"][geometry].get("crs")):
-                    shapes = shapely.from_wkb(frame[geometry].to_numpy(), on_invalid="ignore")
-                    frame = frame.with_columns(_wkb(geometry, vector.to_wgs84(shapes, crs)))
-                yield _chunk(_our_columns(frame, layout), start, file.metadata.num_rows)
-                start += frame.height
-    except pa.ArrowException as error:
-        raise InputError(f"The Parquet file cannot be read: {error}") from None
-
-
 def read_sqlite(path: Path, layout: Layout) -> Iterator[Chunk]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 4 * MAX_LINE_LENGTH)
             yield from _sqlite_chunks(database, layout)
     except sqlite3.Error as error:
         raise InputError(f"The SQLite file cannot be read: {error}.") from None
@@ -90,7 +68,7 @@ def _sqlite_chunks(database: sqlite3.Connection, layout: Layout) -> Iterator[Chu
         " WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.sql NOT LIKE 'CREATE VIRTUAL%'"
     ):
         tables.setdefault(table, []).append(column)
-    table = _choose(tables, layout)
+    table = choose_table(tables, layout)
     names = tables[table]
     positions = match_columns(names, layout)
     selected = ", ".join(_quoted(names[at]) for at in positions.values())
@@ -101,27 +79,27 @@ def _sqlite_chunks(database: sqlite3.Connection, layout: Layout) -> Iterator[Chu
         cells = pl.DataFrame({field: to_column(field, values, layout) for field, values in columns})
         if SQLITE_COLUMNS.issubset(names) and "tags" in positions:
             cells = decode_yfcc(cells)
-        yield _chunk(cells, start, None)
+        yield _chunk(cells, names, start, None)
         start += len(rows)
 
 
 def read_vector(path: Path, layout: Layout) -> Iterator[Chunk]:
     layers = {layer.name: layer for layer in vector.list_layers(path)}
-    layer = layers[_choose({name: layer.columns for name, layer in layers.items()}, layout)]
+    layer = layers[choose_table({name: layer.columns for name, layer in layers.items()}, layout)]
     start = 0
     for features in vector.read_layer(path, layer):
         frame, options = features.attributes, layout
         if features.shapes is not None:
-            frame = frame.with_columns(_wkb(_POINT, features.shapes))
+            frame = frame.with_columns(wkb_column(_POINT, features.shapes))
             if frame[_POINT].count():
-                options = _preferring(_POINT, layout)
+                options = preferring(_POINT, layout)
             else:
                 frame = frame.rename({_POINT: "geometry"}) if "geometry" not in frame else frame
-        yield _chunk(_our_columns(frame, options), start, layer.size)
+        yield _frame_chunk(frame, options, start, layer.size)
         start += frame.height
 
 
-def _choose(tables: Mapping[str, list[str]], layout: Layout) -> str:
+def choose_table(tables: Mapping[str, list[str]], layout: Layout) -> str:
     """The one table that has tags, titles or captions, unless the user names it."""
     if layout.table is not None:
         likely = [name for name in tables if name == layout.table]
@@ -135,33 +113,40 @@ def _choose(tables: Mapping[str, list[str]], layout: Layout) -> str:
     )
 
 
-def _preferring(geometry: str, layout: Layout) -> Layout:
+def preferring(geometry: str, layout: Layout) -> Layout:
     """A geometry has a CRS, so it outranks columns of numbers unless the user names those."""
     if layout.columns.keys() & {"lon", "lat", "point"}:
         return layout
     return replace(layout, columns={**layout.columns, "point": geometry})
 
 
-def _our_columns(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+def _frame_chunk(frame: pl.DataFrame, layout: Layout, start: int, total: int) -> Chunk:
+    columns = {key: frame.to_series(at) for key, at in match_columns(frame.columns, layout).items()}
+    return typed_chunk(columns, frame.columns, layout, start, total)
+
+
+def typed_chunk(
+    columns: Mapping[str, pl.Series], names: Sequence[str], layout: Layout, start: int, total: int
+) -> Chunk:
+    """Matched columns of any type, which hold a table's rows from `start` on."""
     cells = {}
-    for field, at in match_columns(frame.columns, layout).items():
-        column = frame.to_series(at)
-        plain_list = field == "tags" and column.dtype == pl.List(pl.String)
+    for field, column in columns.items():
+        plain_list = field_of(field) in LISTS and column.dtype == pl.List(pl.String)
         if not plain_list and (column.dtype.is_nested() or column.dtype == pl.Object):
             column = to_column(field, column.to_list(), layout)
         cells[field] = column
-    return pl.DataFrame(cells)
+    return _chunk(pl.DataFrame(cells), names, start, total)
 
 
-def _chunk(cells: pl.DataFrame, start: int, total: int | None) -> Chunk:
+def _chunk(cells: pl.DataFrame, names: Sequence[str], start: int, total: int | None) -> Chunk:
     """Rows are numbered from 1."""
     end = start + cells.height
     line = pl.int_range(start + 1, end + 1, eager=True)
     progress = min(1.0, end / total) if total and total > 0 else None
-    return Chunk(cells.with_columns(line=line), progress=progress)
+    return Chunk(cells.with_columns(line=line), progress=progress, names=names)
 
 
-def _wkb(name: str, shapes: Any) -> pl.Series:
+def wkb_column(name: str, shapes: Any) -> pl.Series:
     return pl.Series(name, shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
 
 

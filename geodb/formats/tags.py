@@ -31,10 +31,16 @@ def find_separator(text: pl.Series) -> str | None:
         return None
     if cells.str.contains(_IS_ARRAY).sum() > len(cells) / 2:
         return ARRAY
+    # DSpace doubles its bars, so that a value may hold any other mark.
+    if cells.str.contains(r"\|\|").any() and not cells.str.contains(r"[^|]\|[^|]").any():
+        return "||"
     bare = cells.str.replace_all('"[^"]*"', "x")
     uses = {mark: int(bare.str.contains(mark, literal=True).sum()) for mark in ",;|\n"}
     # `Paris, France; night` is a list of two, so a comma wins only by being commoner.
     best = max(";|\n,", key=uses.__getitem__)
+    if best != "|" and bare.str.contains(r"\S--\S").mean() > 0.5:
+        # Subject headings, whose commas and spaces are their own.
+        return max("\n;", key=uses.__getitem__)
     if uses["|"] and best == "|" and max(uses[","], uses[";"]) > uses["|"] / 2:
         # Both are common: the bars are inside hierarchical keywords.
         best = max(";,", key=uses.__getitem__)
@@ -65,7 +71,16 @@ def split_tags(text: pl.Series, separator: str | None) -> pl.Series:
         return _split_arrays(text)
     if separator == " ":
         return _split_words(text)
+    if separator in (None, ",") and text.str.contains('"', literal=True).any():
+        return _split_quoted(text)
     return text.str.split(separator or ",")
+
+
+def split_names(text: pl.Series, marks: str) -> pl.Series:
+    """Lists whose items have spaces. Commas separate only in a cell with none of `marks`."""
+    by_marks = pl.when(text.str.contains(f"[{marks}]"), ~text.str.contains(_IS_ARRAY))
+    lists = by_marks.then(text.str.extract_all(f"[^{marks}]+")).otherwise(_split_arrays(text))
+    return pl.select(lists).to_series().alias(text.name)
 
 
 def tidy_tags(lists: pl.Series) -> pl.Series:
@@ -73,6 +88,14 @@ def tidy_tags(lists: pl.Series) -> pl.Series:
     tag = pl.element().str.strip_chars()
     trimmed = lists.cast(pl.List(pl.String)).list.eval(pl.when(tag != "").then(tag))
     return trimmed.list.drop_nulls().fill_null([])
+
+
+def _split_quoted(text: pl.Series) -> pl.Series:
+    """CSV's way: quotes keep a comma in a tag, and a quote within them is doubled."""
+    tag = pl.element().str.strip_suffix(",").str.strip_chars()
+    inside = tag.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    tags = text.str.extract_all(r'\s*"(?:[^"]|"")*"\s*(?:,|$)|[^,]+')
+    return tags.list.eval(pl.coalesce(inside, tag))
 
 
 def _split_words(text: pl.Series) -> pl.Series:

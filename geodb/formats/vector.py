@@ -14,6 +14,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from geodb.errors import InputError
 from geodb.formats.batch import BATCH_ROWS
+from geodb.formats.bounds import check_archive, check_wkb
 from geodb.formats.projections import to_wgs84
 
 
@@ -33,9 +34,10 @@ class Features:
 
 
 def list_layers(path: Path) -> list[Layer]:
+    check_archive(path)
     with _gdal_errors():
         names = pyogrio.list_layers(path)[:, 0]
-        infos = [pyogrio.read_info(path, layer=name, **_options(path)) for name in names]
+        infos = [pyogrio.read_info(path, layer=name) for name in names]
     return [
         Layer(
             info["layer_name"], list(info["fields"]), bool(info["geometry_type"]), info["features"]
@@ -54,7 +56,6 @@ def read_layer(path: Path, layer: Layer) -> Iterator[Features]:
             batch_size=BATCH_ROWS,
             use_pyarrow=True,
             datetime_as_string=True,
-            **_options(path),
         ) as (meta, reader),
     ):
         id_name = None
@@ -65,7 +66,7 @@ def read_layer(path: Path, layer: Layer) -> Iterator[Features]:
             if layer.has_geometry:
                 last = batch.num_columns - 1
                 wkb = batch.column(last).to_numpy(zero_copy_only=False)
-                shapes = to_wgs84(shapely.from_wkb(wkb, on_invalid="fix"), meta["crs"])
+                shapes = to_wgs84(from_wkb(wkb), meta["crs"])
                 batch = batch.remove_column(last)
             attributes = from_arrow(batch)
             if id_name is None:
@@ -100,9 +101,11 @@ def from_arrow(batch: pa.RecordBatch) -> pl.DataFrame:
     return pl.DataFrame(pa.RecordBatch.from_arrays(columns, names=batch.schema.names))
 
 
-def _options(path: Path) -> dict[str, str]:
-    """GDAL takes a sheet's first row for data when the cells below it are all text."""
-    return {"HEADERS": "FORCE"} if path.suffix.lower() in (".xlsx", ".ods") else {}
+def from_wkb(wkb: np.ndarray) -> np.ndarray:
+    """None for what is malformed."""
+    for geometry in wkb:
+        check_wkb(geometry or b"")
+    return shapely.from_wkb(wkb, on_invalid="fix")
 
 
 def _id_name(name: str, ids: np.ndarray, layer: Layer, path: Path) -> str:

@@ -15,9 +15,9 @@ from geodb.limits import MAX_LINE_LENGTH
 
 _POSITIONS = {
     23: {"ref": 0, "owner": 1, "taken": 3, "title": 6, "caption": 7, "tags": 8}
-    | {"lon": 10, "lat": 11, "accuracy": 12, "url": 13},
+    | {"lon": 10, "lat": 11, "accuracy": 12, "url": 13, "camera": 5},
     25: {"ref": 1, "owner": 3, "taken": 5, "title": 8, "caption": 9, "tags": 10}
-    | {"lon": 12, "lat": 13, "accuracy": 14, "url": 15},
+    | {"lon": 12, "lat": 13, "accuracy": 14, "url": 15, "camera": 7},
 }
 # The columns by which the SQLite form is known.
 SQLITE_COLUMNS = frozenset({"photoid", "uid", "usertags"})
@@ -62,6 +62,7 @@ def decode_yfcc(cells: pl.DataFrame) -> pl.DataFrame:
         nowhere = (as_number(lon) == -1) & (as_number(lat) == -1)
         cells = cells.with_columns(blank(lon, nowhere), blank(lat, nowhere))
     texts = [plain_column(_unquote(cells[name])) for name in ("title", "caption") if name in cells]
+    texts += [_unquote(cells["camera"])] if "camera" in cells else []
     # Only a comma that was not encoded separates tags.
     tags = _unquote(as_text(cells["tags"]), comma=_TAG).str.split(_TAG)
     return cells.with_columns(*texts, tags)

@@ -1,5 +1,3 @@
-from datetime import datetime
-
 import polars as pl
 import pytest
 
@@ -19,6 +17,9 @@ def frame(**columns):
         (" a , New York,,", ["a", "New York"]),
         ("Paris, France; night", ["Paris, France", "night"]),
         ("a|b c", ["a", "b c"]),
+        ("Ships, sailing||fish", ["Ships, sailing", "fish"]),
+        ("Graz (Austria)--Parks, gardens, etc.", ["Graz (Austria)--Parks, gardens, etc."]),
+        ('"Paris, Texas", "a ""b"" c","Joy" at 5', ["Paris, Texas", 'a "b" c', '"Joy" at 5']),
         ('night "new york" snow park', ["night", "new york", "snow", "park"]),
         ("#a #b", ["#a", "#b"]),
         ("Central Park", ["Central Park"]),
@@ -41,36 +42,6 @@ def test_two_lower_case_words_are_ambiguous():
     with pytest.raises(InputError, match="one tag or several"):
         read(frame(tags=["central park"]))
     assert read(frame(tags=["central park"]), tag_separator=" ")[0]["tags"].list.len()[0] == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "taken"),
-    [
-        ("2020-02-13 17:05:09.0", (2020, 2, 13, 17, 5, 9)),
-        ("2020-02-13T17:05:09+02:00", (2020, 2, 13, 17, 5, 9)),
-        ("2020:02:13 17:05:09", (2020, 2, 13, 17, 5, 9)),
-        ("2/13/2020 5:05 PM", (2020, 2, 13, 17, 5)),
-        ("13/02/2020 12:05 am", (2020, 2, 13, 0, 5)),
-        ("01.02.2020", (2020, 2, 1)),
-        ("13-Feb-98", (1998, 2, 13)),
-        ("Thursday, February 13th, 2020", (2020, 2, 13)),
-        ("20200213", (2020, 2, 13)),
-        ("43874.5", (2020, 2, 13, 12)),
-        ("1581613509", (2020, 2, 13, 17, 5, 9)),
-        ("1915-00-01", (1915, 1, 1)),
-        ("1915", (1915, 1, 1)),
-        ("0000-00-00 00:00:00", None),
-    ],
-)
-def test_dates(text, taken):
-    assert read(frame(taken=[text]))[0]["taken"][0] == (taken and datetime(*taken))
-
-
-def test_the_order_of_day_and_month_is_never_guessed():
-    with pytest.raises(InputError, match="01/02/2020"):
-        read(frame(taken=["01/02/2020"]))
-    assert read(frame(taken=["01/02/2020"]), day_first=False)[0]["taken"][0].month == 1
-    assert read(frame(taken=["01/02/2020", "13/02/2020"]))[0]["taken"][0].month == 2
 
 
 @pytest.mark.parametrize(
@@ -106,7 +77,6 @@ def test_points_in_one_column():
         ({"lon": ""}, "only one of"),
         ({"title": "a\0b"}, "NUL"),
         ({"tags": "a\0b"}, "NUL"),
-        ({"taken": "2020-02-30"}, "date"),
         ({"id": "1.57958E+10"}, "rounded the id"),
         ({"accuracy": "99"}, "accuracy"),
         ({"tags": "a;" * (MAX_TAGS + 1)}, "more than 1,000 tags"),
@@ -155,6 +125,13 @@ def test_rows_without_ids_get_stable_and_distinct_refs(save):
     assert refs[0] == "7a106050cbccbe34"
 
 
-def test_ids_that_were_taken_for_numbers():
-    refs = read(frame(id=["12.0", "6,985,418", "99.123.456", "007"]))[0]["ref"]
-    assert refs.to_list() == ["12", "6985418", "99.123.456", "007"]
+def test_ids_keep_their_spelling_unless_they_are_numbers():
+    ids = ["1987.0", "1987", "1,987", "99.123.456", "007"]
+    assert read(frame(id=ids))[0]["ref"].to_list() == ids
+    assert read(frame(id=[1987.0, 1987.5]))[0]["ref"].to_list() == ["1987", "1987.5"]
+
+
+def test_a_camera_and_people_do_not_change_the_ref_of_a_row_without_one():
+    plain = frame(tags=["Ann,snow"])
+    more = plain.with_columns(people=pl.lit("Ann"), camera=pl.lit("Leica M6"))
+    assert read(more)[0].select("ref", "tags").row(0) == (read(plain)[0]["ref"][0], ["snow"])

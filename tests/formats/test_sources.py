@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import random
 import sqlite3
 import zipfile
@@ -11,12 +12,16 @@ from urllib.parse import quote_plus
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyogrio
+import pyproj
 import pytest
 import shapely
 
 from geodb.errors import InputError
 from tests.formats.reading import read
+from tests.formats.sheets import rows, write_xlsx
 
 
 def summary(source, **options):
@@ -184,3 +189,62 @@ def test_geojson_in_another_crs(save):
 def test_a_workbook_of_text_alone(tmp_path, name):
     pyogrio.write_arrow(pl.DataFrame({"id": ["p"], "tags": ["a,b"]}).to_arrow(), tmp_path / name)
     assert summary(tmp_path / name) == [("p", ["a", "b"], None, None)]
+
+
+@pytest.mark.parametrize(("date1904", "day"), [(0, 43874), (1, 42412)])
+def test_a_workbook_with_a_title_mixed_cells_and_other_sheets(tmp_path, date1904, day):
+    table = {2: ["Our photos"], 4: ["id", "title", "date"], 5: [7, "a", (day,)]}
+    table |= {7: ["7.0", 1905, "ca. 1900"], 8: table[4], 9: [8, "b", 1905]}
+    sheets = {"notes": rows({1: ["Read me"]}), "empty": "", "photos": rows(table, "BCD")}
+    photos, rejects = read(write_xlsx(tmp_path / "a.xlsx", sheets, date1904))
+    assert not rejects
+    assert photos.select("line", "ref", "title", "taken").rows() == [
+        (5, "7", "a", datetime(2020, 2, 13)),
+        (7, "7.0", "1905", datetime(1900, 1, 1)),
+        (9, "8", "b", datetime(1905, 1, 1)),
+    ]
+
+
+def test_a_damaged_workbook_is_an_input_error(save):
+    with pytest.raises(InputError, match="workbook cannot be read"):
+        read(save(b"PK\3\4" + b"x" * 200, "a.xlsx"))
+
+
+@pytest.mark.parametrize("encoding", ["point", "multipoint"])
+@pytest.mark.parametrize(("crs", "x"), [(None, 1.0), ("EPSG:3857", 111319.49)])
+def test_geoparquet_with_native_points(tmp_path, encoding, crs, x):
+    points = [{"x": x, "y": 0.0}, {"x": math.nan, "y": math.nan}]
+    points = points if encoding == "point" else [[point] for point in points]
+    table = pa.table({"id": [1, 2, 3], "tags": [["a"]] * 3, "at": [*points, None]})
+    column = {"encoding": encoding} | ({"crs": pyproj.CRS(crs).to_json_dict()} if crs else {})
+    geo = {"version": "1.1.0", "primary_column": "at", "columns": {"at": column}}
+    pq.write_table(table.replace_schema_metadata({"geo": json.dumps(geo)}), tmp_path / "a.parquet")
+    found = [row[2:] for row in summary(tmp_path / "a.parquet")]
+    assert found == [(pytest.approx(1), 0), (None, None), (None, None)]
+
+
+def test_an_instagram_export(save):
+    def picture(name, title="", **more):
+        escaped = title.encode().decode("latin-1")
+        return {"uri": name, "creation_timestamp": 1581613509, "title": escaped} | more
+
+    exif = [{"latitude": 35.7, "longitude": 139.7}, {"date_time_original": "2019:01:02 03:04:05"}]
+    located = picture("a.jpg", "東京 😀", media_metadata={"photo_metadata": {"exif_data": exif}})
+    posts = [
+        {"media": [located]},
+        {"title": "Malmö", "media": [picture("b.jpg"), picture("c.jpg")]},
+    ]
+    text = json.dumps(posts) + json.dumps({"ig_stories": [picture("d.jpg", "Århus")]})
+    photos, _ = read(save(text, "posts_1.json"))
+    assert photos.select("ref", "title", "lat", pl.col("taken").dt.year()).rows() == [
+        ("a.jpg", "東京 😀", 35.7, 2019),
+        ("b.jpg", "Malmö", None, 2020),
+        ("c.jpg", "Malmö", None, 2020),
+        ("d.jpg", "Århus", None, 2020),
+    ]
+
+
+def test_flickr_says_how_precise_a_date_is(save):
+    photo = {"id": 1, "title": "t", "datetaken": "1915-01-01 00:00:00"}
+    text = json.dumps([photo | {"datetakengranularity": level} for level in (4, "6", 8)])
+    assert read(save(text))[0]["taken_precision"].to_list() == ["1 month", "1 year", "10 years"]
