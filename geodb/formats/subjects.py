@@ -116,13 +116,14 @@ def _tree(nodes: list[Any], above: Keyword = ()) -> Iterator[Keyword]:
 def _categories(xml: str) -> list[Keyword]:
     """ACDSee nests `Category` elements in one text."""
     try:
-        waiting = [((), ElementTree.fromstring(f"<all>{xml}</all>"))]
+        root = ElementTree.fromstring(f"<all>{xml}</all>")
     except ElementTree.ParseError:
         return []
     found: list[Keyword] = []
+    waiting: list[tuple[Keyword, ElementTree.Element]] = [((), root)]
     while waiting:
         above, element = waiting.pop()
-        keyword: Keyword = (*above, element.text or "")
+        keyword = (*above, element.text or "")
         found += [] if len(element) else [keyword]
         waiting += [(keyword, child) for child in reversed(element)]
     return found
