@@ -241,3 +241,17 @@ def test_a_file_that_crashes_exiftool_costs_no_other(tmp_path, monkeypatch):
     crashing_on("*")
     with pytest.raises(UnsupportedError, match="ExifTool does not start: broken"):
         read(tmp_path)
+
+
+def test_people_the_camera_and_the_offset_reach_the_rows(tmp_path):
+    branches = ["-HierarchicalSubject=People|Florence", "-HierarchicalSubject=Places|Florence"]
+    exif = [
+        "-EXIF:DateTimeOriginal=2016:05:01 12:00:00",
+        "-OffsetTimeOriginal=+02:00",
+        "-Make=Leica",
+    ]
+    make(tmp_path / "a.jpg", *branches, *exif, "-PersonInImage=Smith, Ann")
+    [row] = read(tmp_path)[0].to_dicts()
+    assert row["tags"] == ["People", "Florence", "Places"]
+    assert (row["people"], row["camera"]) == (["Smith, Ann", "Florence"], "Leica")
+    assert (row["taken"], row["taken_offset"]) == (datetime(2016, 5, 1, 12), "02:00:00")

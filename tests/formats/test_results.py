@@ -168,3 +168,16 @@ def test_a_geopackage_that_is_open_elsewhere_loses_no_edit(tmp_path):
         write_results([RESULTS], path)
         assert gis.execute("SELECT a FROM notes").fetchall() == [("before",), ("during",)]
         assert gis.execute("SELECT count(*) FROM photos").fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("darwin_core", [False, True])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_export_comes_back_the_same(tmp_path, suffix, darwin_core):
+    texts = ["-Bergen", "'-Bergen", "''@a", "'tis", "=1+1", "1987.0", "007", "NA", "[a]", "a\\b"]
+    tags = [["Paris, Texas"], ["a;b", "c|d"], ['6" nail', '"x"'], ["-5", "'+1"], ["new york"]]
+    tags += [["NA"], ["[a]"], ["{a", "b}"], ["a\nb"], []]
+    columns = {"ref": pl.Series(texts), "title": pl.Series(texts), "tags": pl.Series(tags)}
+    written = RESULTS[[1] * len(texts)].with_columns(**columns)
+    write_results([written], tmp_path / f"a{suffix}", darwin_core)
+    names = [*columns, "lon", "lat"]
+    assert read(tmp_path / f"a{suffix}")[0].select(names).rows() == written.select(names).rows()
