@@ -42,7 +42,9 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
         found, wanted = install.installed_version(client), extension.version()
         if found == wanted:
             return client
-        if (url or os.environ.get("GEODB_URL")) and not (create and found is None):
+        if not (url or os.environ.get("GEODB_URL")):
+            install.update_postgis(client)
+        elif not (create and found is None):
             has = f"geodb {found}, but this is {wanted}" if found else "no geodb"
             raise NotReadyError(f"The database has {has}.", install.remedy(found))
         say("Setting up the database.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from geodb import database
+from geodb import database, embedded
 from geodb.api.connection import explained, named_url, say
 from geodb.errors import InputError, ServerError
 from geodb.store import extension, install, shards
@@ -46,8 +46,12 @@ def check(*, db: str | None = None) -> list[Finding]:
 
 def upgrade(*, db: str | None = None, progress: Progress = quiet) -> str:
     """Install or upgrade geodb in a database, and return its version."""
+    if not named_url(db):
+        embedded.update(say)
     with explained(), database.reach(db, say) as client:
         progress("Upgrading the database", 0, 0)
+        if not named_url(db):
+            install.update_postgis(client)
         _upgrade(client, bool(named_url(db)), progress)
         for number, url in shards.addresses(client).items():
             progress(f"Upgrading shard {number}", 0, 0)

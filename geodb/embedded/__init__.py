@@ -13,7 +13,7 @@ import platformdirs
 from geodb.embedded import account
 from geodb.embedded.server import Server
 
-__all__ = ["Server", "cache", "home", "program", "start", "stop"]
+__all__ = ["Server", "cache", "home", "program", "start", "stop", "update"]
 
 
 def home() -> Path:
@@ -47,6 +47,11 @@ def start(
     `folder/"extension"`, and its Python finds `folder/"cache"` in GEODB_SEED_CACHE.
     """
     return _server().start(furnish, say)
+
+
+def update(say: Callable[[str], None] = _to_stderr) -> None:
+    """Install any newer minor release of the programs. The next `start` restarts on it."""
+    _server().update(say)
 
 
 def stop() -> bool:

@@ -34,12 +34,13 @@ def hand_over(folder: Path, user: int = SERVER_ID) -> None:
             os.chown(path, user, user, follow_symlinks=False)
 
 
-def working_folder(folder: Path) -> str:
+def working_folder(folder: Path, handle: str = "cwd") -> str:
     """The path by which a command that `run` started in `folder` can name it.
 
+    `handle` is "fd/N" for a folder that the command inherits open instead.
     This one skips the folders above, so root's private folders stay closed to the server.
     """
-    return "/proc/self/cwd" if is_root() and sys.platform == "linux" else str(folder)
+    return f"/proc/self/{handle}" if is_root() and sys.platform == "linux" else str(folder)
 
 
 def can_reach(folder: Path) -> bool:

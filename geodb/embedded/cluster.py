@@ -7,7 +7,8 @@ import shutil
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,38 +87,48 @@ class Cluster:
             return True
         return False
 
+    @contextmanager
+    def holding_lifeline(self) -> Iterator[int]:
+        """The file descriptor that a server's processes are to inherit."""
+        with self._lifeline.open("wb") as lifeline:
+            fcntl.flock(lifeline, fcntl.LOCK_EX)
+            yield lifeline.fileno()
+
     def create(self) -> None:
         """Build aside and rename, so that a data folder is always a whole one."""
+        draft = self.draft()
+        self.run_alone(draft, f"CREATE DATABASE {DATABASE}\n")
+        draft.rename(self.data)
+
+    def draft(self, *options: str) -> Path:
+        """A new data folder beside the one in use."""
         draft = self.folder / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         account.hand_over(draft, account.INITDB_ID)
-        self._run(["initdb", *INITDB_OPTIONS], draft, user=account.INITDB_ID, input=b"")
-        self._run(
-            ["postgres", "--single", "-c", "exit_on_error=on", "postgres"],
-            draft,
-            user=account.INITDB_ID,
-            input=f"CREATE DATABASE {DATABASE}\n".encode(),
-        )
-        draft.rename(self.data)
+        self.run(["initdb", *INITDB_OPTIONS, *options], draft, user=account.INITDB_ID, input=b"")
+        return draft
+
+    def run_alone(self, data: Path, statements: str = "") -> None:
+        """Recover if need be, run statements, and shut down cleanly."""
+        _unlock(data)
+        command = ["postgres", "--single", "-c", "exit_on_error=on", "postgres"]
+        self.run(command, data, user=account.INITDB_ID, input=statements.encode())
 
     def launch(self, package: Path) -> None:
         """Start a server that is not alive, with the Python package and extension in `package`."""
         if self.data.stat().st_uid != account.SERVER_ID:
             account.hand_over(self.data)
         self.data.chmod(0o700)
-        # After a crash these may name a process id that something else has by now.
-        for stale in ("postmaster.pid", f"{SOCKET}.lock"):
-            (self.data / stale).unlink(missing_ok=True)
+        _unlock(self.data)
         settings = ACCESS | {"extension_control_path": f"{package}:$system"}
         options = shlex.join(f"--{name}={value}" for name, value in settings.items())
-        with self._lifeline.open("wb") as lifeline:
-            fcntl.flock(lifeline, fcntl.LOCK_EX)
-            self._run(
+        with self.holding_lifeline() as lifeline:
+            self.run(
                 ["pg_ctl", "start", "--silent", f"--timeout={RECOVERY_SECONDS}", "-o", options],
                 self.data,
                 variables={"PYTHONPATH": str(package / "boot")},
-                pass_fds=[lifeline.fileno()],
+                pass_fds=[lifeline],
                 input=b"",
             )
 
@@ -132,7 +143,7 @@ class Cluster:
         """End every process at once, also a backend that outlived a killed server."""
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                ours = (process / "cwd").samefile(self.data)
+                ours = (process / "cwd" / "..").samefile(self.folder)  # In `data` or in a draft.
                 if ours and (process / "comm").read_bytes() == b"postgres\n":
                     os.kill(int(process.name), signal.SIGQUIT)
         if not self._ends_within(SHUTDOWN_SECONDS):
@@ -148,7 +159,7 @@ class Cluster:
             time.sleep(0.02)
         return not self.alive()
 
-    def _run(
+    def run(
         self,
         command: list[str],
         data: Path,
@@ -168,3 +179,9 @@ class Cluster:
             )
         if result.returncode:
             raise self.failure(f"The database server could not start, because {name} failed")
+
+
+def _unlock(data: Path) -> None:
+    """After a crash these may name a process id that something else has by now."""
+    for stale in ("postmaster.pid", f"{SOCKET}.lock"):
+        (data / stale).unlink(missing_ok=True)

@@ -1,4 +1,7 @@
-"""A script that installs conda-forge packages: `download.py PREFIX DOWNLOADS SPEC...`."""
+"""A script that installs conda-forge packages: `download.py PREFIX DOWNLOADS SPEC...`.
+
+With `-` for PREFIX, it only prints the name and version of each package that it would install.
+"""
 
 import asyncio
 import os
@@ -11,7 +14,10 @@ from rattler import Gateway, VirtualPackage, install, solve
 async def download(prefix: Path, downloads: Path, specs: list[str]) -> None:
     gateway = Gateway(cache_dir=downloads / "index")
     records = await solve(["conda-forge"], specs, gateway, virtual_packages=VirtualPackage.detect())
-    await install(records, prefix, downloads / "packages", show_progress=sys.stderr.isatty())
+    if prefix == Path("-"):
+        print(*(f"{one.name.normalized} {one.version}" for one in records), sep="\n", flush=True)
+    else:
+        await install(records, prefix, downloads / "packages", show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":

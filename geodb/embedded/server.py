@@ -3,14 +3,14 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from psycopg.pq import PGconn, Ping
 
-from geodb.embedded import folders
+from geodb.embedded import folders, upgrading
 from geodb.embedded.cluster import DATABASE, PORT, RECOVERY_SECONDS, SOCKET, SUPERUSER, Cluster
 from geodb.embedded.package import Furnish, PackageCopy, drop_old_copies
 from geodb.embedded.programs import Programs
@@ -46,11 +46,20 @@ class Server:
             if not (current and self._has_current_programs() and self.running()):
                 folders.make_private(self.cluster.folder)
                 self.programs.install(say)
+                # A running server would have to drop its connections for a new release.
+                if not self.cluster.alive() and self.programs.is_due_for_update():
+                    self.programs.update(say)
                 copy.make(self.programs, furnish)
                 with folders.locked(self.cluster.data):
                     self._switch_to(copy)
                     self._serve(say)
+                    self._clear_away()
         return self.url
+
+    def update(self, say: Callable[[str], None] = print) -> None:
+        with self._explained():
+            if self.programs.installation():
+                self.programs.update(say)
 
     def stop(self) -> bool:
         with self._explained():
@@ -78,10 +87,22 @@ class Server:
         folders.point(self._package_link, copy.folder)
         drop_old_copies(self.cache)
 
+    def _clear_away(self) -> None:
+        upgrading.forget_earlier(self.cluster)
+        notes = self.cache / "launches"
+        folders.make_public(notes)
+        folders.point(notes / folders.short_name(self.home), self._launch_note)
+        last_run = []
+        for note in notes.iterdir():
+            with suppress(OSError):  # Its home has been deleted.
+                last_run.append(os.fsdecode(note.read_bytes()))
+        self.programs.drop_unused(last_run)
+
     def _serve(self, say: Callable[[str], None]) -> None:
         if self._has_current_programs() and self._settled_ping() == Ping.OK:
             return
         self._halt()
+        upgrading.ensure_current(self.cluster, say)
         if not self.cluster.data.exists():
             say(f"Creating a database in {self.home}")
             self.cluster.create()

@@ -75,6 +75,14 @@ def upgrade(client: Client, python: bool | None = None) -> None:
         client.query("CALL geodb.setup()")
 
 
+def update_postgis(client: Client) -> None:
+    """Bring PostGIS's functions up to the installed library. Only for the embedded server."""
+    behind = """SELECT 1 FROM pg_available_extensions
+                WHERE name = 'postgis' AND installed_version <> default_version"""
+    if client.query(behind):
+        client.query("SELECT postgis_extensions_upgrade()")
+
+
 def _require_postgis(client: Client) -> None:
     try:
         client.query("CREATE EXTENSION IF NOT EXISTS postgis")

@@ -29,7 +29,7 @@ def missing():
     return None
 
 
-def _link_or_copy(source, target):
+def link_or_copy(source, target):
     try:
         os.link(source, target)
     except OSError:
@@ -86,7 +86,7 @@ class Debian:
 
     def _copy_programs(self):
         """PostgreSQL finds its files relative to its programs, and so does pg_config."""
-        shutil.copytree("/" / PROGRAMS / "bin", self.bin, copy_function=_link_or_copy)
+        shutil.copytree("/" / PROGRAMS / "bin", self.bin, copy_function=link_or_copy)
         (self.root / PROGRAMS / "lib").symlink_to("/" / PROGRAMS / "lib")
         ours = shutil.ignore_patterns("geodb*", "man")
         shutil.copytree("/" / SHARED, self.root / SHARED, copy_function=os.symlink, ignore=ours)
@@ -97,7 +97,7 @@ class Debian:
         """Only what a server needs, with the client's compiled kernels and gazetteer."""
         for name in ("numpy", "numpy.libs", "scipy", "scipy.libs", "numba", "llvmlite"):
             source = Path(sysconfig.get_path("platlib"), name)
-            shutil.copytree(source, self.python / name, copy_function=_link_or_copy)
+            shutil.copytree(source, self.python / name, copy_function=link_or_copy)
         shutil.copytree(resources.PACKAGE, self.python / "geodb")
         for folder in (resources.SQL, resources.MIGRATIONS):
             shutil.copytree(folder, self.python / "geodb" / folder.name, dirs_exist_ok=True)
