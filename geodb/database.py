@@ -14,6 +14,9 @@ from geodb.store.client import Client
 
 Say = Callable[[str], None]
 
+# In place of a URL, this names the demo's database on the embedded server.
+DEMO = "demo"
+
 
 def silent(message: str) -> None:
     """The messages of a caller that wants none."""
@@ -21,12 +24,16 @@ def silent(message: str) -> None:
 
 def reach(url: str | None = None, say: Say = silent) -> Client:
     """Connect to `url`, or GEODB_URL, or else the embedded server, whatever its schema's state."""
-    url = url or os.environ.get("GEODB_URL") or embedded.start(lambda to: furnish(to, say), say)
+    url = url or os.environ.get("GEODB_URL")
+    hint = "Run geodb demo first." if url == DEMO else "Check the URL."
+    if not url or url == DEMO:
+        own = embedded.start(lambda to: furnish(to, say), say)
+        url = own.replace("/geodb?", f"/{DEMO}?") if url else own
     try:
         return Client(url)
     except psycopg.OperationalError as error:
         reason = str(error).splitlines()[0]
-        raise ServerError(f"Cannot reach the database: {reason}.", "Check the URL.") from None
+        raise ServerError(f"Cannot reach the database: {reason}.", hint) from None
     except psycopg.ProgrammingError:  # Its text would quote the URL, password and all.
         hint = "Write it as postgresql://user@host/database."
         raise ServerError("The database URL cannot be read.", hint) from None
@@ -42,7 +49,7 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
         found, wanted = install.installed_version(client), extension.version()
         if found == wanted:
             return client
-        if not (url or os.environ.get("GEODB_URL")):
+        if (url or os.environ.get("GEODB_URL") or None) in (None, DEMO):
             install.update_postgis(client)
         elif not (create and found is None):
             has = f"geodb {found}, but this is {wanted}" if found else "no geodb"
