@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import polars as pl
 import shapely
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from geodb import database, sample
-from geodb.api.connection import connect, named_url, say
+from geodb import database, embedded, sample
+from geodb.api import warming
+from geodb.api.connection import connect, explained, named_url, say
 from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
-from geodb.errors import NotReadyError
 from geodb.outlines import outlines
-from geodb.store import install, places, sources
+from geodb.store import demo_database, places
+from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
 from geodb.store.sources import DEMO, Origin
 
@@ -23,56 +25,52 @@ _KNOWN, _UNKNOWN, _IN_NEW_YORK = 20_000, 2_000, 0.5
 class Demo:
     """`found` is the photos estimated to be in Manhattan; its column `right` says if they are.
 
-    `in_manhattan` counts the unlocated photos that really are. `db` is set if the demo had to
-    use a database of its own.
+    `in_manhattan` counts the unlocated photos that really are. `db` names the demo's database,
+    without any password.
     """
 
     summary: Summary
     found: pl.DataFrame
     in_manhattan: int
-    db: str | None
+    db: str
 
 
 def demo(*, db: str | None = None, progress: Progress = quiet) -> Demo:
     """Place synthetic photos, and find those in Manhattan with a belief of 0.9.
 
-    They stay until real photos are imported, and never join any.
+    They get a database of their own, beside `db` on its server.
     """
-    apart = _database_apart(db)
-    db = apart or db
+    db = _own_database(db)
     progress("Generating photos", 0, 0)
     known = sample.generate(_KNOWN, seed=0, new_york=_IN_NEW_YORK)
     hidden = sample.generate(_UNKNOWN, seed=1, new_york=_IN_NEW_YORK, bulk=0)
     boroughs = {about["name"]: shape for about, shape in outlines("boroughs")}
     with connect(db, create=True) as client:
-        client.query("SELECT geodb._remove_demo()")
         shapes = [(name, dict[str, str](), shape.wkb) for name, shape in boroughs.items()]
         places.replace(client, Origin(DEMO, chosen=True), shapes)
     photos = pl.concat([known, hidden.drop("lat", "lon")], how="diagonal")
     summary = run(photos, source=DEMO, db=db, progress=progress).summary
+    if db == database.DEMO:
+        warming.warm_server(client.url)
     manhattan = boroughs["Manhattan"]
     there = hidden["ref"].filter(
         shapely.intersects_xy(manhattan, hidden.select("lon", "lat").to_numpy())
     )
     found = find(manhattan, belief=0.9, estimated_only=True, db=db)
     found = found.with_columns(right=pl.col("ref").is_in(there.implode()))
-    return Demo(summary, found, len(there), apart)
+    return Demo(summary, found, len(there), db if db == database.DEMO else _without_secrets(db))
 
 
-def _database_apart(db: str | None) -> str | None:
-    """The URL of a database for the demo alone, if the usual one holds real photos."""
-    with connect(db, create=True) as client:
-        if not sources.has_real_photos(client):
-            return None
-        if named_url(db):
-            raise NotReadyError(
-                "This database holds real photos, and the demo's are synthetic.",
-                "Give an empty database, or none to use the embedded server.",
-            )
-        say("Your database holds real photos, so the demo uses one of its own.")
-        if not client.query("SELECT 1 FROM pg_database WHERE datname = 'demo'"):
-            client.query("CREATE DATABASE demo")
-        url = client.url.replace("/geodb?", "/demo?")
-    with database.reach(url) as client:
-        install.upgrade(client)
-    return url
+def _own_database(db: str | None) -> str:
+    named = named_url(db)
+    if not named or named == database.DEMO:
+        with explained(), Client(embedded.start(lambda to: database.furnish(to, say), say)) as own:
+            demo_database.create(own, database.DEMO)
+        return database.DEMO
+    with explained(), database.reach(named) as client:
+        return demo_database.beside(client)
+
+
+def _without_secrets(url: str) -> str:
+    parts = conninfo_to_dict(url).items()
+    return make_conninfo(**{k: str(v) for k, v in parts if not ("password" in k or "secret" in k)})

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from geodb.api.connection import connect, named_url, say
-from geodb.store import layers, shards, sources
+from geodb.store import layers, shards
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
 
@@ -73,8 +73,6 @@ def train(
 
     warming.announce_compiling()
     with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
-        if sources.has_demo(client) and sources.has_real_photos(client):
-            say("The demo's synthetic photos are among these. Importing a file removes them.")
         kept = training.kept_options(client, method, options)
         for name, value in kept.items():
             say(f"Keeping {name} = {value!r:.200} from the last model. An empty value clears it.")

@@ -14,7 +14,10 @@ _MANHATTAN = (
 
 
 def demo(db: Db = None, json: Json = False) -> None:
-    """Run on a generated sample, and find its photos of Manhattan."""
+    """Run on a generated sample, and find its photos of Manhattan.
+
+    The sample has a database of its own, which other commands open with --db demo.
+    """
     say("This sample is generated: synthetic photos over real places.")
     with terminal.progress() as progress:
         result = geodb.demo(db=db, progress=progress)
@@ -22,14 +25,12 @@ def demo(db: Db = None, json: Json = False) -> None:
         terminal.out_json(vars(result) | {"synthetic": True})
         return
     reports.summary(result.summary)
-    elsewhere = f" --db {shlex.quote(result.db)}" if result.db else ""
-    if elsewhere:
-        say(f"To reach the sample, add{elsewhere}")
+    there = f"--db {shlex.quote(result.db)}"
     reports.suggestions(
-        ("geodb locate 'central park' snow", "place some tags, and see why"),
-        ("geodb find Brooklyn --belief 0.8", "search another borough"),
-        ("geodb db psql", "the same in SQL"),
-        ("geodb run FILE", "your own photos" + ", in place of the sample" * (not result.db)),
+        (f"geodb locate 'central park' snow {there}", "place some tags, and see why"),
+        (f"geodb find Brooklyn --belief 0.8 {there}", "search another borough"),
+        (f"geodb db psql {there}", "the same in SQL"),
+        ("geodb run FILE", "your own photos, apart from the sample"),
     )
     found = result.found
     out()
@@ -42,5 +43,5 @@ def demo(db: Db = None, json: Json = False) -> None:
     )
     out(
         f"The generator knows the truth: {found['right'].sum():,} of them really are,"
-        f" out of {result.in_manhattan:,} there in all. See them with: geodb map{elsewhere}"
+        f" out of {result.in_manhattan:,} there in all. See them with: geodb map {there}"
     )

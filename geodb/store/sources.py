@@ -61,8 +61,3 @@ def record(session: Session, kind: Kind, name: str, origin: Origin) -> None:
 def has_demo(session: Session) -> bool:
     sql = "SELECT FROM geodb.source WHERE kind = 'photo' AND name = $1::text"
     return bool(session.query(f"SELECT EXISTS ({sql})", DEMO)[0]["exists"])
-
-
-def has_real_photos(session: Session) -> bool:
-    sql = "SELECT EXISTS (SELECT FROM geodb.photo WHERE source <> $1::text)"
-    return bool(session.query(sql, DEMO)[0]["exists"])

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from geodb.api import demonstration
-from tests.helpers import add, rows, value
+from tests.helpers import add, connect, rows, value
 
 PHOTOS = 'id,tags,lat,lon\n1,"tokyo,japan",,\n2,qqzzxx,,\n3,paris,48.85,2.35\n'
 
@@ -21,25 +21,40 @@ def test_run_places_summarises_and_exports(cli, empty_url):
     assert pl.read_csv("out.csv")["located"].to_list() == ["estimated", "unplaced", "known"]
 
 
-def test_the_demo_repeats_and_makes_way_for_real_photos(cli, empty_url, empty, monkeypatch):
+def test_the_demo_repeats_in_a_database_of_its_own(cli, clone, monkeypatch):
     monkeypatch.setattr(demonstration, "_KNOWN", 6000)
-    monkeypatch.setenv("GEODB_URL", empty_url)
-    first, again = cli("demo", "--json"), cli("demo")
+    assert "geodb demo first" in cli("find", "Italy", "--db", "demo").err
+    first = cli("demo", "--json")
     assert "generated" in first.err
     right = [photo["right"] for photo in first.json["found"]]
     assert sum(right) >= 0.9 * len(right) > 0
-    assert f"0.9 or more: {len(right):,} photos" in again.out.splitlines()[-2]
-    assert again.out.endswith("geodb map\n")
-    query = next(line for line in again.out.splitlines() if line.startswith("SELECT"))
-    assert len(rows(empty, query)) == len(right)
-    assert len(cli("find", "Manhattan", "--estimated", "--json").json) == len(right)
+    with connect(cli("db", "url").out.strip()) as own:
+        assert not rows(own, "SELECT 1 FROM geodb.photo WHERE source LIKE 'demo%'")
+        assert not rows(own, "SELECT 1 FROM geodb.place WHERE name = 'Manhattan'")
 
-    Path("mine.csv").write_text(PHOTOS)
-    assert "made way" in cli("import", "mine.csv").err
-    assert rows(empty, "SELECT DISTINCT source FROM geodb.photo") == [("mine",)]
-    assert cli("models", "list", "--json").json == []
-    assert "holds real photos" in cli("demo").err
-    assert value(empty, "SELECT count(*) FROM geodb.photo") == 3
+    again = cli("demo")
+    assert f"0.9 or more: {len(right):,} photos" in again.out.splitlines()[-2]
+    assert again.out.endswith("geodb map --db demo\n")
+    query = next(line for line in again.out.splitlines() if line.startswith("SELECT"))
+    with connect(cli("db", "url", "--db", "demo").out.strip()) as db:
+        assert len(rows(db, query)) == len(right)
+    assert len(cli("find", "Manhattan", "--estimated", "--json", "--db", "demo").json) == len(right)
+
+
+def test_on_a_named_server_the_demo_stays_beside_the_database(cli, empty_url, empty, monkeypatch):
+    monkeypatch.setattr(demonstration, "_KNOWN", 300)
+    monkeypatch.setenv("GEODB_URL", empty_url.replace("postgres@", "postgres:sesame@"))
+    name = f"{empty.info.dbname}_demo"
+    empty.execute(f"CREATE DATABASE {name}")
+    assert "is not the demo's" in cli("demo").err
+    empty.execute(f"DROP DATABASE {name}")
+    assert "may not create" in cli("demo", "--db", f"{empty_url}&options=-crole%3Dgeodb_admin").err
+
+    there = cli("demo", "--json").json["db"]
+    assert name in there and "sesame" not in there
+    assert cli("find", "Manhattan", "--db", there, "--json").json
+    assert value(empty, "SELECT count(*) FROM geodb.photo") == 0
+    empty.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def test_locate_needs_no_training_and_guesses_nothing(cli, empty_url):
