@@ -65,6 +65,7 @@ class Photo(Base):
     taken_offset: Mapped[timedelta | None]
     camera: Mapped[str | None]
     people: Mapped[list[str] | None]
+    imported_geom: Mapped[bytes | None]
 
     estimate: Mapped["Estimate | None"] = relationship(viewonly=True)
     regions: Mapped[list["PhotoRegion"]] = relationship(viewonly=True, order_by="PhotoRegion.id")

@@ -49,6 +49,7 @@ RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM C
 DECLARE
     model   integer;
     changed bigint[];
+    few     boolean;
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         TRUNCATE geodb.photo_mass, geodb.pending;
@@ -75,6 +76,16 @@ BEGIN
         END IF;
     END IF;
     SELECT model_id INTO model FROM geodb.state;
+
+    IF TG_OP = 'DELETE' THEN
+        -- More would take longer to subtract from the layers' counts than to count again.
+        few := (SELECT count(*) <= 10000 FROM old_rows);
+        INSERT INTO geodb.deletion (photo_ids, points, masses)
+        SELECT array_agg(id), array_agg(geom) FILTER (WHERE few),
+               array_agg((SELECT mass FROM geodb.photo_mass WHERE photo_id = id AND model_id = model))
+                   FILTER (WHERE few)
+        FROM old_rows HAVING count(*) > 0;
+    END IF;
 
     IF model IS NULL THEN
         RETURN NULL;
@@ -141,6 +152,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE PROCEDURE geodb.clear_estimates() LANGUAGE sql AS $$
+    CALL geodb._require_admin('clear estimates');
     CALL geodb._not_on_a_router('clear estimates', 'Call this on each shard, then geodb score.');
     SELECT geodb._hold_writers();
     DELETE FROM geodb.photo_mass WHERE model_id = (SELECT model_id FROM geodb.state);

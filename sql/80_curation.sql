@@ -1,4 +1,4 @@
--- A curator's locations, and following a table of the user's own.
+-- Locations that people set by hand, and keeping each with its photo when a file or table changes.
 
 CREATE OR REPLACE FUNCTION geodb.accept(photo_id bigint, geom geometry)
 RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
@@ -14,207 +14,102 @@ END $$;
 COMMENT ON FUNCTION geodb.accept IS
     'Record a curator''s location for a photo. It counts as known, and no import replaces it.';
 
--- Every model since the demo was loaded has learned from its synthetic photos.
-CREATE OR REPLACE FUNCTION geodb._remove_demo()
-RETURNS boolean LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
-DECLARE
-    demo  constant text := 'demo (synthetic)';
-    since timestamptz;
-    model integer;
-BEGIN
-    DELETE FROM geodb.source WHERE kind = 'photo' AND name = demo RETURNING loaded_at INTO since;
-    IF NOT FOUND THEN
-        RETURN false;
-    END IF;
-    DELETE FROM geodb.photo WHERE source = demo;
-    FOR model IN SELECT id FROM geodb.model WHERE trained_at >= since LOOP
-        UPDATE geodb.state SET model_id = NULL WHERE model_id = model;
-        CALL geodb.drop_model(model);
-    END LOOP;
-    RETURN true;
-END $$;
-
-CREATE OR REPLACE FUNCTION geodb._tags(value jsonb, separator text)
-RETURNS text[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    spelt text := btrim(value #>> '{}');
-    tags  text[];
-BEGIN
-    IF jsonb_typeof(value) = 'array' THEN
-        tags := ARRAY(SELECT jsonb_array_elements_text(value));
-    ELSIF separator IS NOT NULL THEN
-        tags := string_to_array(spelt, separator);
-    ELSIF spelt ~ '^(\{.*\}|\[.*\])$' THEN
-        BEGIN
-            tags := CASE WHEN spelt LIKE '{%' THEN spelt::text[] ELSE geodb._tags(spelt::jsonb, NULL) END;
-        EXCEPTION WHEN data_exception THEN
-            NULL;  -- Text that only looks like an array is split like any other.
-        END;
-    END IF;
-    RETURN ARRAY(SELECT btrim(tag) FROM unnest(coalesce(tags, regexp_split_to_array(spelt, '[,;|]'))) tag
-                 WHERE btrim(tag) <> '');
-END $$;
-
--- Empty points and 0,0 stand for no location.
-CREATE OR REPLACE FUNCTION geodb._location(geom geometry)
-RETURNS geometry LANGUAGE plpgsql STABLE PARALLEL SAFE STRICT SET search_path FROM CURRENT AS $$
-BEGIN
-    IF ST_IsEmpty(geom) OR ST_NPoints(geom) = 1 AND ST_XMin(geom) = 0 AND ST_YMin(geom) = 0 THEN
-        RETURN NULL;
-    END IF;
-    RETURN geodb._point(CASE WHEN ST_NPoints(geom) = 1 THEN ST_GeometryN(geom, 1) ELSE geom END);
-END $$;
-
--- The SQL that reads one field from row r of an attached table.
-CREATE OR REPLACE FUNCTION geodb._reading(attached regclass, field text, name text, separator text)
-RETURNS text LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
-DECLARE
-    kind regtype := (SELECT atttypid FROM pg_attribute
-                     WHERE attrelid = attached AND attname = name AND attnum > 0);
-BEGIN
-    IF kind IS NULL THEN
-        PERFORM geodb._refuse(format('%s has no column %L for %s.', attached, name, field),
-            (SELECT format('Call geodb.attach with one of %s.', string_agg(attname, ', ' ORDER BY attnum))
-             FROM pg_attribute WHERE attrelid = attached AND attnum > 0 AND NOT attisdropped), '42703');
-    ELSIF field = 'geom' AND kind NOT IN ('geometry'::regtype, 'geography'::regtype) THEN
-        PERFORM geodb._refuse(format('Column %L has the type %s.', name, kind),
-                              'Give a geometry or geography column for geom.', '42804');
-    END IF;
-    RETURN format(CASE field WHEN 'tags' THEN 'geodb._tags(to_jsonb(r.%I), %L)'
-                             WHEN 'geom' THEN 'geodb._location(r.%I::geometry)'
-                             ELSE 'r.%I::text' END, name, separator);
-END $$;
-
--- Only a trigger's own statements see its transition tables, so these two return SQL to run.
-CREATE OR REPLACE FUNCTION geodb._upsert(attached regclass, rows text, link jsonb)
-RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT format(
-        'INSERT INTO geodb.photo AS p (source, %1$s) SELECT %2$L, %3$s FROM %4$s r WHERE r.%5$I IS NOT NULL
-         ON CONFLICT (ref, source) DO UPDATE SET (%1$s) = ROW(%6$s) WHERE (%7$s) IS DISTINCT FROM (%6$s)',
-        string_agg(quote_ident(key), ', '), link ->> 'source',
-        string_agg(geodb._reading(attached, key, value, link ->> 'separator'), ', '),
-        rows, link #>> '{columns,ref}',
-        string_agg(CASE key WHEN 'geom' THEN 'CASE WHEN p.accepted THEN p.geom ELSE excluded.geom END'
-                            ELSE format('excluded.%I', key) END, ', '),
-        string_agg(format('p.%I', key), ', '))
-    FROM jsonb_each_text(link -> 'columns')
+CREATE OR REPLACE FUNCTION geodb._by_hand(geom geometry, accepted boolean, imported_geom bytea)
+RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT geom IS NOT NULL AND (accepted OR imported_geom IS NULL OR geom::bytea <> imported_geom)
 $$;
 
-CREATE OR REPLACE FUNCTION geodb._ref_check(attached regclass, rows text, link jsonb)
-RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT format($check$
-        SELECT geodb._refuse(format('The ref of a row of %%s is %%s.', %4$L, fault),
-                             'Give each row a ref of its own, or call geodb.detach.', '23505')
-        FROM (SELECT 'NULL' FROM %2$s WHERE %3$I IS NULL
-              UNION ALL
-              SELECT quote_literal(%3$I) || ', like another''s' FROM %1$s
-              WHERE %3$I IN (SELECT %3$I FROM %2$s) GROUP BY %3$I HAVING count(*) > 1) found (fault)
-        $check$, attached, rows, link #>> '{columns,ref}', attached)
+-- Words by their first letters, so that another spelling or ending is still the same word.
+CREATE OR REPLACE FUNCTION geodb._stems(words text, left_out text[] DEFAULT '{}')
+RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ARRAY(SELECT CASE WHEN word ~ '\d' THEN word ELSE left(word, greatest(3, least(length(word) - 2, 4))) END
+                 FROM regexp_split_to_table(lower(words), '[\s[:punct:]]+') word WHERE word <> ''
+                 EXCEPT SELECT unnest(left_out))
 $$;
 
-CREATE OR REPLACE FUNCTION geodb._follow_table()
-RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
-DECLARE
-    link   jsonb := TG_ARGV[0];
-    upsert text := geodb._upsert(TG_RELID, 'new_rows', link);
-BEGIN
-    IF TG_OP = 'TRUNCATE' THEN
-        DELETE FROM geodb.photo WHERE source = link ->> 'source';
-    END IF;
-    IF TG_OP IN ('UPDATE', 'DELETE') THEN
-        EXECUTE format('DELETE FROM geodb.photo WHERE source = $1 AND ref IN (
-                            SELECT o.%1$I::text COLLATE "C" FROM old_rows o
-                            WHERE NOT EXISTS (SELECT FROM %2$s t WHERE t.%1$I = o.%1$I))',
-                       link #>> '{columns,ref}', TG_RELID::regclass) USING link ->> 'source';
-    END IF;
-    IF TG_OP IN ('INSERT', 'UPDATE') THEN
-        EXECUTE geodb._ref_check(TG_RELID, 'new_rows', link);
-        EXECUTE upsert;
-    END IF;
-    RETURN NULL;
-END $$;
-
--- The link lives in the triggers, so it is dumped, renamed and dropped with the table.
-CREATE OR REPLACE FUNCTION geodb._attached_as(attached regclass)
-RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT convert_from(btrim(tgargs, '\x00'), getdatabaseencoding())::jsonb ->> 'source'
-    FROM pg_trigger WHERE tgrelid = attached AND tgname = 'geodb_insert'
+-- Words that many of a source's photos have, such as "Untitled", tell none of them apart.
+CREATE OR REPLACE FUNCTION geodb._common_stems(source text)
+RETURNS text[] LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    WITH sample AS (
+        SELECT concat_ws(' ', array_to_string(tags, ' '), title, caption) AS words
+        FROM geodb.photo p WHERE p.source = $1 LIMIT 200
+    )
+    SELECT ARRAY(SELECT stem FROM sample, unnest(geodb._stems(words)) stem
+                 GROUP BY stem HAVING count(*) > (SELECT greatest(2, count(*) / 5) FROM sample))
 $$;
 
-CREATE OR REPLACE FUNCTION geodb.attach(
-    "table" regclass, ref text DEFAULT NULL, tags text DEFAULT NULL, title text DEFAULT NULL,
-    caption text DEFAULT NULL, geom text DEFAULT NULL, owner text DEFAULT NULL,
-    source text DEFAULT NULL, tag_separator text DEFAULT NULL
-) RETURNS bigint LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
-#variable_conflict use_variable
-DECLARE
-    whole   text := "table"::text;
-    earlier text := geodb._attached_as("table");
-    link    jsonb;
-    event   record;
+-- Whether most words of the shorter text are in the other. NULL if either has none.
+CREATE OR REPLACE FUNCTION geodb._alike(one text, other text, left_out text[])
+RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT 2 * (SELECT count(*) FROM unnest(a) stem WHERE stem = ANY (b))
+           > nullif(least(cardinality(a), cardinality(b)), 0)
+    FROM geodb._stems(one, left_out) a, geodb._stems(other, left_out) b
+$$;
+
+-- Whether a photo was only edited. `old` and `new` are its tags, title and caption.
+CREATE OR REPLACE FUNCTION geodb._same_photo(
+    old text[], old_taken timestamp, new text[], new_taken timestamp, common text[]
+) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT coalesce(
+        CASE WHEN old_taken = new_taken AND old_taken::time <> '00:00' THEN true END,
+        (SELECT bool_or(geodb._alike(a, b, common)) FROM unnest(old || was, new || is_now) field (a, b)),
+        CASE WHEN old_taken::date <> new_taken::date THEN false END,
+        geodb._alike(was, is_now, '{}'),
+        true)
+    FROM array_to_string(old, ' ') was, array_to_string(new, ' ') is_now
+$$;
+
+-- Before a photo is rewritten or deleted, copy a location that was set by hand.
+CREATE OR REPLACE FUNCTION geodb._set_aside(photo record)
+RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
 BEGIN
-    CALL geodb._not_on_a_router('attach a table', 'Insert its rows into geodb.photo.');
-    source := coalesce(source, earlier, regexp_replace(whole, '^public\.', ''));
-    ref := coalesce(ref, (SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid
-                          WHERE conrelid = "table" AND contype = 'p' AND conkey = ARRAY[attnum]));
-    IF (SELECT relkind = 'r' AND NOT relispartition AND relnamespace <> 'geodb'::regnamespace
-        FROM pg_class WHERE oid = "table") IS NOT TRUE THEN
-        PERFORM geodb._refuse(format('%s is not a plain table of yours.', coalesce(whole, 'NULL')),
-                              'Triggers cannot follow views and partitions; insert their rows.', '42809');
-    ELSIF ref IS NULL THEN
-        PERFORM geodb._refuse(format('%s has no primary key of one column.', whole),
-                              'Name a column of unique ids, as in ref => ''id''.');
-    ELSIF coalesce(tags, title, caption) IS NULL THEN
-        PERFORM geodb._refuse('No column of text is named.',
-                              'Name tags, title or caption, as in tags => ''keywords''.');
-    ELSIF source IS DISTINCT FROM earlier
-          AND EXISTS (SELECT FROM geodb.photo p WHERE p.source = source)
-          AND NOT EXISTS (SELECT FROM geodb.source s
-                          WHERE (s.kind, s.name, s.origin) = ('photo', source, whole)) THEN
-        PERFORM geodb._refuse(format('The source %L holds other photos.', source),
-                              'Name another, as in source => ''archive''.');
-    END IF;
-    link := jsonb_strip_nulls(jsonb_build_object(
-        'source', source, 'separator', nullif(tag_separator, ''), 'columns', jsonb_build_object(
-            'ref', ref, 'tags', tags, 'title', title, 'caption', caption, 'geom', geom, 'owner', owner)));
-    PERFORM geodb._upsert("table", whole, link);  -- Names a wrong column before anything uses it.
-
-    -- The triggers come first: they lock the table, so no write falls between them and the load.
-    FOR event IN VALUES ('insert', 'REFERENCING NEW TABLE new_rows'),
-                        ('update', 'REFERENCING OLD TABLE old_rows NEW TABLE new_rows'),
-                        ('delete', 'REFERENCING OLD TABLE old_rows'), ('truncate', '') LOOP
-        EXECUTE format('CREATE OR REPLACE TRIGGER geodb_%1$s AFTER %1$s ON %2$s %3$s
-                        EXECUTE FUNCTION geodb._follow_table(%4$L)',
-                       event.column1, whole, event.column2, link);
-    END LOOP;
-    EXECUTE geodb._ref_check("table", whole, link);
-    IF geodb._remove_demo() THEN
-        RAISE WARNING 'The demo''s synthetic photos and their model have made way for yours.';
-    END IF;
-    UPDATE geodb.photo p SET source = source WHERE p.source = earlier AND earlier <> source;
-    DELETE FROM geodb.source s WHERE s.kind = 'photo' AND s.name IN (source, earlier);
-    INSERT INTO geodb.source VALUES ('photo', source, whole);
-    EXECUTE format('DELETE FROM geodb.photo p WHERE source = $1 AND NOT EXISTS (
-                        SELECT FROM %s r WHERE r.%I::text COLLATE "C" = p.ref)', whole, ref) USING source;
-    EXECUTE geodb._upsert("table", whole, link);
-    RETURN (SELECT count(*) FROM geodb.photo p WHERE p.source = source);
+    INSERT INTO geodb.unmatched_location (source, ref, tags, title, caption, taken, geom, accuracy, accepted)
+    VALUES (photo.source, photo.ref, photo.tags, photo.title, photo.caption, photo.taken,
+            photo.geom, photo.accuracy, photo.accepted);
 END $$;
-COMMENT ON FUNCTION geodb.attach IS
-    'Load a table''s rows as photos, and follow its inserts, edits and deletes. The arguments name '
-    'its columns; ref defaults to the primary key. Returns the number of photos.';
 
-CREATE OR REPLACE FUNCTION geodb.detach("table" regclass, keep_photos boolean DEFAULT true)
+-- After these refs are written, give each location back to its photo, or take it off another.
+CREATE OR REPLACE FUNCTION geodb._match_locations(source text, refs text[])
 RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
 DECLARE
-    attached_as text := geodb._attached_as("table");
-    event       text;
+    same   bigint[];
+    other  bigint[];
+    reused text[];
 BEGIN
-    IF attached_as IS NULL THEN
-        PERFORM geodb._refuse(format('%s is not attached.', "table"), 'See geodb.attach.', '55000');
+    IF refs = '{}' THEN
+        RETURN;
     END IF;
-    FOREACH event IN ARRAY '{insert,update,delete,truncate}'::text[] LOOP
-        EXECUTE format('DROP TRIGGER IF EXISTS geodb_%s ON %s', event, "table");
-    END LOOP;
-    DELETE FROM geodb.photo WHERE source = attached_as AND NOT keep_photos;
+    SELECT array_agg(id) FILTER (WHERE is_same), array_agg(id) FILTER (WHERE NOT (is_same OR ref_reused)),
+           array_agg(quote_literal(ref) ORDER BY id) FILTER (WHERE NOT (is_same OR ref_reused))
+    INTO same, other, reused FROM (
+        SELECT k.id, k.ref, k.ref_reused,
+               (k.tags, k.title, k.caption, k.taken) IS NOT DISTINCT FROM (p.tags, p.title, p.caption, p.taken)
+               OR (NOT k.accepted AND k.geom::bytea = p.imported_geom) IS TRUE
+               OR geodb._same_photo(ARRAY[array_to_string(k.tags, ' '), k.title, k.caption], k.taken,
+                                    ARRAY[array_to_string(p.tags, ' '), p.title, p.caption], p.taken,
+                                    (SELECT geodb._common_stems($1))) AS is_same
+        FROM geodb.unmatched_location k JOIN geodb.photo p ON p.ref = k.ref AND p.source = $1
+        WHERE k.source = $1 AND k.ref = ANY (refs) OFFSET 0) judged;
+
+    IF other IS NOT NULL THEN
+        UPDATE geodb.unmatched_location SET ref_reused = true WHERE id = ANY (other);
+        WITH cleared AS (
+            UPDATE geodb.photo p
+            SET geom = nullif(imported_geom, '')::geometry, accuracy = NULL, accepted = false
+            FROM geodb.unmatched_location k
+            WHERE k.id = ANY (other) AND (p.ref, p.source) = (k.ref, $1) AND p.geom::bytea = k.geom::bytea
+            RETURNING p.id)
+        DELETE FROM geodb.selection WHERE photo_id IN (SELECT id FROM cleared);
+        RAISE WARNING 'In %, these ids now name other photos than those that were placed by hand: %.',
+            quote_literal(source),
+            array_to_string(reused[:5], ', ') || coalesce(' and ' || nullif(greatest(cardinality(reused) - 5, 0), 0) || ' more', '')
+            USING HINT = 'Their locations are set aside in geodb.unmatched_location. Accept again any that is still right.';
+    END IF;
+    IF same IS NOT NULL THEN
+        UPDATE geodb.photo p SET geom = k.geom, accuracy = k.accuracy, accepted = k.accepted
+        FROM (SELECT DISTINCT ON (ref) * FROM geodb.unmatched_location WHERE id = ANY (same) ORDER BY ref, id DESC) k
+        WHERE (p.ref, p.source) = (k.ref, $1) AND NOT geodb._by_hand(p.geom, p.accepted, p.imported_geom);
+        DELETE FROM geodb.unmatched_location k USING geodb.photo p
+        WHERE k.id = ANY (same) AND (p.ref, p.source) = (k.ref, $1) AND p.geom::bytea = k.geom::bytea;
+    END IF;
 END $$;
-COMMENT ON FUNCTION geodb.detach IS 'Stop following a table. Its photos stay, unless not keep_photos.';

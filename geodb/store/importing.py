@@ -12,43 +12,28 @@ import numpy as np
 import polars as pl
 import psycopg
 
-from geodb.store import shards, sources
+from geodb.store import rereading, shards, sources, staging
 from geodb.store.client import Client
 from geodb.store.sources import Origin
+from geodb.store.staging import BY_HAND, COLUMNS, VALUES, merged
 
-_VALUES = (
-    *("owner", "tags", "title", "caption", "taken", "url", "geom", "accuracy"),
-    *("taken_precision", "taken_offset", "camera", "people"),
-)
-_COLUMNS = ", ".join(["ref", *_VALUES])
 _EWKB_POINT = np.dtype([("head", "V9"), ("lon", "<f8"), ("lat", "<f8")])
 _EWKB_HEAD = bytes.fromhex("0101000020e6100000")
 _WORTH_ANALYZING = 1_000
 
-# `fields` has a bit for each of _VALUES that the row's file has a column for.
-_STAGE = f"""
-    CREATE TEMPORARY TABLE staged ON COMMIT DROP AS
-    SELECT 0 AS file, 0::bigint AS line, 0 AS fields, {_COLUMNS} FROM geodb.photo WITH NO DATA"""
-
 
 def _row(table: str) -> str:
-    return f"ROW({', '.join(f'{table}.{name}' for name in _VALUES)})"
-
-
-def _merged(name: str) -> str:
-    curated = " AND NOT p.accepted" if name in ("geom", "accuracy") else ""
-    given = f"s.fields & {1 << _VALUES.index(name)} > 0"
-    return f"CASE WHEN {given}{curated} THEN s.{name} ELSE p.{name} END"
+    return f"ROW({', '.join(f'{table}.{name}' for name in VALUES)})"
 
 
 # The first row with an id stands. In a new source, it may have been copied straight in.
 _REPEATS = f"""
     WITH firsts AS (
         SELECT DISTINCT ON (ref) * FROM (
-            SELECT NULL::tid AS at, -1 AS file, 0 AS line, {_COLUMNS} FROM geodb.photo
+            SELECT NULL::tid AS at, -1 AS file, 0 AS line, {COLUMNS} FROM geodb.photo
             WHERE $2::boolean AND source = $1::text AND ref IN (SELECT ref FROM staged)
             UNION ALL
-            SELECT ctid, file, line, {_COLUMNS} FROM staged
+            SELECT ctid, file, line, {COLUMNS} FROM staged
             WHERE ref IN (SELECT ref FROM staged GROUP BY ref HAVING count(*) > 1)
         ) rivals ORDER BY ref, file, line
     ), removed AS (
@@ -56,24 +41,51 @@ _REPEATS = f"""
         RETURNING s.*, {_row("s")} IS DISTINCT FROM {_row("f")} AS differs
     )
     INSERT INTO clashes
-    SELECT file, line, jsonb_strip_nulls(to_jsonb(r) - '{{file,line,fields,differs}}'::text[])
+    SELECT file, line, jsonb_strip_nulls(
+        to_jsonb(r) - '{{file,line,fields,recognised,imported_geom,differs}}'::text[])
     FROM removed r WHERE differs"""
-_MERGED = ", ".join(map(_merged, _VALUES))
+_MERGED = merged(*VALUES)
+_SET_ASIDE = f"""
+    SELECT geodb._set_aside(p) FROM geodb.photo p JOIN staged s USING (ref)
+    WHERE p.source = $1::text AND {BY_HAND} AND recognised IS NOT TRUE
+      AND (p.tags, p.title, p.caption, p.taken)
+          IS DISTINCT FROM ({merged("tags", "title", "caption", "taken")})"""
+_MATCH_LOCATIONS = """
+    SELECT geodb._match_locations($1::text, ARRAY(
+        SELECT ref FROM geodb.unmatched_location WHERE source = $1))"""
 # postgres_fdw would send IS DISTINCT FROM to a shard, which could not resolve it for geometry.
 _UPDATE = f"""
-    UPDATE geodb.photo p SET ({", ".join(_VALUES)}) = ({_MERGED}) FROM staged s
+    UPDATE geodb.photo p SET ({", ".join(VALUES)}) = ({_MERGED}) FROM staged s
     WHERE p.ref = s.ref AND p.source = $1::text
       AND {_row("p")}::record *<> ROW({_MERGED})::record"""
 _INSERT = f"""
-    INSERT INTO geodb.photo (source, {_COLUMNS}) SELECT $1::text, {_COLUMNS} FROM staged s
+    INSERT INTO geodb.photo (source, {COLUMNS}) SELECT $1::text, {COLUMNS} FROM staged s
     WHERE NOT EXISTS (SELECT FROM geodb.photo p WHERE p.ref = s.ref AND p.source = $1)
     ORDER BY file, line"""
-# A copy of a file shares ids with its source, and at least half of those still have their text.
+# In a copy of a file, at least half of the shared ids are the same photos. Text that several rows
+# have shows nothing, so there the other values must. If no row tells, the ids must all be shared.
 _RESEMBLES = f"""
-    SELECT avg(((p.tags, p.title, p.caption) IS NOT DISTINCT FROM
-                ({", ".join(map(_merged, ("tags", "title", "caption")))}))::integer) >= 0.5 AS so
-    FROM staged s JOIN geodb.photo p USING (ref)
-    WHERE p.source = $1::text AND (s.tags <> '{{}}' OR s.title <> '' OR s.caption <> '')"""
+    WITH counted AS (
+        SELECT *, count(*) OVER (PARTITION BY words) = 1
+                  AND (tags <> '{{}}' OR title <> '' OR caption <> '') AS own_text,
+               count(*) OVER (PARTITION BY words, owner, taken, url, imported_geom) = 1
+                  AS own_values
+        FROM (SELECT *, md5(ROW(tags, title, caption)::text) AS words FROM staged) hashed
+    )
+    SELECT coalesce(
+        avg(CASE WHEN (p.tags, p.title, p.caption)
+                      IS DISTINCT FROM ({merged("tags", "title", "caption")}) THEN 0
+                 WHEN differences > own_text::integer THEN 0
+                 WHEN own_text OR own_values AND agreements > 0 THEN 1 END) >= 0.5,
+        count(*) = (SELECT count(*) FROM staged)
+        AND count(*) = (SELECT count(*) FROM geodb.photo WHERE source = $1::text)) AS so
+    FROM counted s JOIN geodb.photo p USING (ref), LATERAL (
+        SELECT count(*) FILTER (WHERE same) AS agreements,
+               count(*) FILTER (WHERE NOT same) AS differences
+        FROM (VALUES (p.owner = s.owner), (p.taken = s.taken),
+                     (CASE WHEN p.url NOT LIKE 'file:%' THEN p.url = s.url END),
+                     (nullif(p.imported_geom, '') = s.imported_geom)) compared (same)) others
+    WHERE p.source = $1"""
 
 
 class Rows(NamedTuple):
@@ -103,7 +115,7 @@ def begin(client: Client) -> set[str]:
     client.query("SELECT pg_advisory_xact_lock(hashtext('geodb.import'))")
     if shards.are_owned(client):  # Otherwise the shards score what they are sent.
         client.query("SET LOCAL geodb.scoring = 'later'")
-    client.query(_STAGE)
+    client.query(staging.CREATE)
     client.query("CREATE TEMPORARY TABLE clashes (file int, line bigint, text text) ON COMMIT DROP")
     return sources.in_use(client, "photo")
 
@@ -117,16 +129,21 @@ def load(
     if staged:
         client.query("ANALYZE staged (ref)")
     if source is None:
-        source = sources.by_content(origin, used, lambda s: client.query(_RESEMBLES, s)[0]["so"])
+        source = sources.by_content(origin, used, lambda name: _resembles(client, name))
     added = updated = clashes = 0
     if staged:
         execute = client.connection.execute
         clashes = execute(_REPEATS, [source, source not in used]).rowcount
-        updated = execute(_UPDATE, [source]).rowcount if source in used else 0
+        if source in used:
+            if rereading.is_due(client, source):
+                rereading.reconcile(client, source, origin)
+            execute(_SET_ASIDE, [source])
+            updated = execute(_UPDATE, [source]).rowcount
         added = execute(_INSERT, [source]).rowcount
         for rows in client.fetch("SELECT * FROM clashes ORDER BY file, line"):
             clashed(pl.DataFrame(rows))
         client.query("TRUNCATE staged, clashes")
+    client.query(_MATCH_LOCATIONS, source)
     sources.record(client, "photo", source, origin)
     used.add(source)
     return Loaded(source, copied + added, updated, staged - added - updated - clashes)
@@ -142,6 +159,12 @@ def analyze(client: Client, loads: Iterable[Loaded]) -> None:
                 holder.query("ANALYZE geodb.photo (id, source, ref, geom)")
 
 
+def _resembles(client: Client, source: str) -> bool:
+    return client.query(_RESEMBLES, source)[0]["so"] or (
+        rereading.is_due(client, source) and rereading.resembles(client, source)
+    )
+
+
 def _copy_all(client: Client, batches: Iterable[Rows], new_source: str | None) -> tuple[int, int]:
     """Count the rows copied to geodb.photo and to the staging table."""
     copied = staged = 0
@@ -151,9 +174,7 @@ def _copy_all(client: Client, batches: Iterable[Rows], new_source: str | None) -
         if new_source is not None and not staged and _copy_new(client, cells, new_source):
             copied += cells.height
             return
-        has = rows.fields | ({"geom"} if "lon" in rows.fields else set())
-        has |= {"taken_precision", "taken_offset"} if "taken" in has else set()
-        fields = sum(1 << bit for bit, name in enumerate(_VALUES) if name in has)
+        fields = staging.fields(rows.fields)
         _copy(client, "staged", cells.with_columns(file=rows.file, fields=fields))
         staged += cells.height
 
@@ -189,10 +210,12 @@ def _cells(photos: pl.DataFrame) -> pl.DataFrame:
     points = np.empty(photos.height, _EWKB_POINT)
     points["head"], points["lon"], points["lat"] = _EWKB_HEAD, photos["lon"], photos["lat"]
     ewkb = np.frombuffer(points.tobytes().hex().encode(), f"S{2 * _EWKB_POINT.itemsize}")
+    geom = pl.when(pl.col("lon").is_not_null()).then(pl.Series(ewkb).cast(pl.String))
     return photos.with_columns(
         tags=_array("tags").fill_null("{}"),
         people=_array("people"),
-        geom=pl.when(pl.col("lon").is_not_null()).then(pl.Series(ewkb).cast(pl.String)),
+        geom=geom,
+        imported_geom="\\x" + geom,
     ).drop("lon", "lat")
 
 

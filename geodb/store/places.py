@@ -15,14 +15,17 @@ _INSERT = """
     INSERT INTO geodb.place (source, name, attributes, geom)
     SELECT $1::text, name, attributes::jsonb, ST_Multi(geodb._region(ST_GeomFromWKB(wkb, 4326)))
     FROM unnest($2::text[], $3::text[], $4::bytea[]) given (name, attributes, wkb)"""
-# A copy of a file has most of the same places, where they were.
+# A copy of a file has most of the same places, where they were. A name that several have shows
+# nothing, so there the outline must be the same.
 _RESEMBLES = """
-    SELECT avg(EXISTS (SELECT FROM geodb.place new WHERE new.source = '' AND new.geom && old.geom
-                       AND lower(new.name) = lower(old.name))::integer) > 0.5 AS so
-    FROM geodb.place old WHERE source = $1::text"""
-_DEMO_YIELDS = """
-    DELETE FROM geodb.place WHERE source = $1::text
-    AND lower(name) IN (SELECT lower(name) FROM geodb.place WHERE source <> $1)"""
+    SELECT avg(EXISTS (
+        SELECT FROM geodb.place new, ST_Envelope(new.geom) here, ST_Envelope(old.geom) there
+        WHERE new.source = '' AND new.geom && old.geom AND lower(new.name) = lower(old.name)
+          AND CASE WHEN namesakes > 1 THEN new.geom = old.geom
+                   ELSE 2 * ST_Area(ST_Intersection(here, there))
+                        >= greatest(ST_Area(here), ST_Area(there)) END)::integer) > 0.5 AS so
+    FROM (SELECT name, geom, count(*) OVER (PARTITION BY lower(name)) AS namesakes
+          FROM geodb.place WHERE source = $1::text) old"""
 _CHUNK = 1_000
 
 
@@ -40,6 +43,5 @@ def replace(session: Session, origin: Origin, places: Sequence[Place]) -> str:
         )
         session.query("DELETE FROM geodb.place WHERE source = $1::text", source)
         session.query("UPDATE geodb.place SET source = $1::text WHERE source = ''", source)
-        session.query(_DEMO_YIELDS, sources.DEMO)
         sources.record(session, "place", source, origin)
     return source

@@ -31,8 +31,10 @@ _NAMED = """
            AS packed
     FROM geodb._areas(NULL, $1::integer[]) WHERE NOT ST_IsEmpty(points)"""
 _CELLS = """
-    INSERT INTO geodb.density_cell (model_id, id, zoom, x, y, known, expected, km2, geom)
-    SELECT $1::integer, id, zoom, x, y, known, expected, km2, ST_MakeEnvelope(w, s, e, n, 4326)
+    INSERT INTO geodb.density_cell
+        (model_id, id, zoom, x, y, known, expected, km2, geom, last_photo_id)
+    SELECT $1::integer, id, zoom, x, y, known, expected, km2, ST_MakeEnvelope(w, s, e, n, 4326),
+           (SELECT max(id) FROM geodb.photo)
     FROM unnest($2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
                 $7::float8[], $8::float8[], $9::float8[], $10::float8[], $11::float8[],
                 $12::float8[]) cell (id, zoom, x, y, known, expected, km2, w, s, e, n)"""

@@ -1,15 +1,22 @@
 import csv
+import json
 import random
 
 import polars as pl
 import pytest
+from shapely.geometry import box, mapping
 
 import geodb
 from geodb.errors import InputError
 from geodb.store.importing import Loaded
-from tests.helpers import rows, value
+from tests.helpers import add, rows, value
 
 PHOTOS = "id,tags,lat,lon\n1,paris,48.85,2.35\n2,rome,,\n3,oslo,,\n"
+UNMATCHED = "SELECT ref, tags, ST_AsText(geom) FROM geodb.unmatched_location"
+
+
+def points(db):
+    return [point for (point,) in rows(db, "SELECT ST_AsText(geom) FROM geodb.photo ORDER BY ref")]
 
 
 @pytest.fixture
@@ -44,6 +51,119 @@ def test_an_accepted_location_outlasts_imports(load, empty, empty_url):
     load(PHOTOS.replace("rome,,", "roma,41,12"))
     second = "SELECT tags, ST_AsText(geom) FROM geodb.photo WHERE ref = '2'"
     assert value(empty, second) == (["roma"], "POINT(12.5 41.9)")
+
+
+def test_an_import_replaces_only_the_locations_that_it_wrote(load, empty):
+    located = "id,tags,lat,lon\n1,paris,48,2\n2,rome,,\n3,oslo,59,10\n4,lima,-12,-77\n"
+    load(located)
+    empty.execute("UPDATE geodb.photo SET geom = 'POINT(5 6)' WHERE ref IN ('2', '3')")
+    add(empty, ["quito"], source="photos", ref="5", geom="SRID=4326;POINT(5 6)")
+    assert load(located).sources == [Loaded("photos", 0, 0, 4)]
+    load("id,tags,lat,lon\n1,paris,49,3\n2,rome,41,12\n3,oslo,,\n4,lima,,\n5,quito,,\n")
+    by_hand = "POINT(5 6)"
+    assert points(empty) == ["POINT(3 49)", by_hand, by_hand, None, by_hand]
+    empty.execute("UPDATE geodb.photo SET geom = NULL WHERE ref = '3'")
+    load(located)
+    assert points(empty)[2] == "POINT(10 59)"
+
+
+def test_a_reused_id_gives_up_its_accepted_location_until_the_photo_returns(
+    load, empty, empty_url, caplog
+):
+    load(PHOTOS)
+    geodb.accept("2", lat=41.9, lon=12.5, db=empty_url)
+    for _ in range(2):
+        load(PHOTOS.replace("rome,,", "tokyo,35,139"))
+    assert points(empty)[1] == "POINT(139 35)"
+    assert caplog.text.count("placed by hand: '2'.") == 1
+    assert rows(empty, UNMATCHED) == [("2", ["rome"], "POINT(12.5 41.9)")]
+
+    geodb.accept("2", lat=35.7, lon=139.7, db=empty_url)
+    load(PHOTOS)
+    assert points(empty)[1] == "POINT(12.5 41.9)"
+    assert value(empty, "SELECT accepted FROM geodb.photo WHERE ref = '2'")
+    assert rows(empty, UNMATCHED) == [("2", ["tokyo"], "POINT(139.7 35.7)")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "same"),
+    [
+        ("Harbour at dawn,bergen;boat,", "Fishing fleet leaving port,bergen;boat,", True),
+        ("Harbour,,", "The harbor of Bergen,norway,", True),
+        ("Bergen harbour,,", ",bergen;harbour,", True),
+        ("Harbour,,2020-05-01 10:11:12", "Fish market,,2020-05-01 10:11:12", True),
+        ("Harbour,,1950-01-01", "Harbour,,1960-01-01", True),
+        ("Untitled,scan;bergen,", "Untitled,scan;lima,", False),
+        ("Harbour,archive;scan,", "Desert,archive;scan,", False),
+        ("Untitled,,2020-05-01 10:11:12", "Untitled,,2023-01-02 03:04:05", False),
+        ("Москва,,", "Казань,,", False),
+    ],
+)
+def test_an_edit_is_told_from_another_photo(load, empty, empty_url, before, after, same):
+    others = "".join(f"{n},Untitled,archive;scan,\n" for n in range(2, 9))
+    load(f"id,title,tags,taken\n1,{before}\n{others}")
+    geodb.accept("1", lat=6, lon=5, db=empty_url)
+    load(f"id,title,tags,taken\n1,{after}\n{others}")
+    assert (points(empty)[0], len(rows(empty, UNMATCHED))) == (
+        ("POINT(5 6)", 0) if same else (None, 1)
+    )
+
+
+def test_a_writer_keeps_locations_through_a_router(empty_url, empty, clone, empty_template):
+    def load(**columns):
+        frame = pl.DataFrame({"id": [1, 2, 3], "lat": [1.0, None, None], "lon": [2.0, None, None]})
+        geodb.import_photos(frame.with_columns(**columns), source="mine", db=writer)
+
+    writer = f"{empty_url}&options=-crole%3Dgeodb_writer"
+    with clone(empty_template) as one, clone(empty_template) as two:
+        geodb.create_shards([one, two], db=empty_url)
+        load(title=pl.Series(["Paris", "Rome", "Oslo"]))
+        empty.execute("UPDATE geodb.photo SET geom = 'POINT(5 6)' WHERE ref <> '1'")
+        load(title=pl.Series(["Paris", "Roma", "Lima"]), lat=pl.col("lat") + 1)
+        assert points(empty) == ["POINT(2 2)", "POINT(5 6)", None]
+        load(title=pl.Series(["Paris", "Rome", "Oslo"]))
+        assert points(empty) == ["POINT(2 1)", "POINT(5 6)", "POINT(5 6)"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "source"),
+    [
+        ("Untitled, Untitled, Untitled, Rome,", "Untitled, Untitled, Untitled, Lima,", "photos-2"),
+        ("Untitled,ann Untitled,ann", "Untitled,bob Untitled,bob", "photos-2"),
+        ("Untitled, Untitled, Rome,", "Untitled, Untitled,", "photos-2"),
+        ("Untitled, Untitled, Rome,", "Untitled, Untitled, Rome, Oslo,", "photos"),
+        ("Untitled,ann Untitled,bob", "Untitled,ann Untitled,bob Oslo,", "photos"),
+        ("Untitled, Untitled,", "Untitled, Untitled,", "photos"),
+    ],
+)
+def test_text_that_many_rows_share_makes_no_copy(load, first, second, source):
+    for folder, listed in [("a", first), ("b", second)]:
+        lines = "".join(f"{n},{row}\n" for n, row in enumerate(listed.split()))
+        (loaded,) = load(f"id,title,owner\n{lines}", f"{folder}/photos.csv").sources
+    assert loaded.source == source
+
+
+@pytest.mark.parametrize(
+    ("names", "shift", "source"),
+    [
+        (["Untitled", "Untitled"], 0, "wards"),
+        (["Untitled", "Untitled"], 0.1, "wards-2"),
+        (["North", "South"], 0.1, "wards"),
+        (["North", "South"], 0.9, "wards-2"),
+    ],
+)
+def test_a_name_that_many_places_share_makes_no_copy(empty_url, tmp_path, names, shift, source):
+    for folder, west in [("a", 1), ("b", 1 + shift)]:
+        features = [
+            {"type": "Feature", "properties": {"name": name}, "geometry": mapping(outline)}
+            for n, name in enumerate(names)
+            for outline in [box(west, 5 * n, west + 1, 5 * n + 1)]
+        ]
+        path = tmp_path / folder / "wards.geojson"
+        path.parent.mkdir()
+        path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+        loaded = geodb.load_places(path, db=empty_url)
+    assert loaded.source == source
 
 
 def test_a_namesake_gets_its_own_source_and_a_moved_file_keeps_its(load, empty, empty_url):

@@ -58,6 +58,99 @@ def test_a_detached_table_catches_up_and_keeps_accepted_locations(items):
     assert not rows(items, PHOTOS)
 
 
+@pytest.mark.parametrize("emptying", ["TRUNCATE", "DELETE FROM"])
+def test_locations_set_by_hand_outlast_edits_and_reloading(items, emptying):
+    located = "SELECT ST_AsText(geom), accepted FROM geodb.photo ORDER BY ref"
+    by_hand = [("POINT(5 6)", True), ("POINT(7 8)", False)]
+    items.execute("""
+        GRANT ALL ON "My items" TO geodb_writer; SET ROLE geodb_writer;
+        SELECT geodb.accept(id, ST_Point(5, 6)) FROM geodb.photo WHERE ref = '1';
+        UPDATE geodb.photo SET geom = 'POINT(7 8)' WHERE ref = '2';
+        UPDATE "My items" SET at = ST_Point(1, 1), name = name || ' more';
+        CREATE TEMPORARY TABLE saved AS TABLE "My items\"""")
+    assert rows(items, located) == by_hand
+    items.execute(f'{emptying} "My items"')
+    assert not rows(items, located)
+    items.execute('INSERT INTO "My items" TABLE saved')
+    assert rows(items, located) == by_hand
+    assert not rows(items, "TABLE geodb.unmatched_location")
+
+    warnings = warnings_of(items)
+    items.execute(f"""{emptying} "My items"; INSERT INTO "My items" VALUES (1, 'lima', 'Beach')""")
+    assert rows(items, located) == [(None, False)]
+    assert len(warnings) == 1 and "placed by hand: '1'" in warnings[0]
+    assert len(rows(items, "TABLE geodb.unmatched_location")) == 2
+
+
+def warnings_of(db):
+    said = []
+    db.add_notice_handler(lambda notice: said.append(notice.message_primary))
+    return said
+
+
+FAMILY = """
+    CREATE TABLE parent (id int PRIMARY KEY, words text);
+    CREATE TABLE child (more int) INHERITS (parent);
+    INSERT INTO child VALUES (1, 'one');
+    SELECT geodb.attach('parent', tags => 'words')"""
+
+
+def test_photos_follow_the_children_of_an_attached_table(empty):
+    empty.execute(FAMILY)
+    for statement in [
+        "INSERT INTO child VALUES (2, 'two'); INSERT INTO parent VALUES (3, 'three')",
+        "UPDATE child SET words = words || 's'",
+        "UPDATE parent SET id = id + 10",
+        "CREATE TABLE grandchild () INHERITS (child); INSERT INTO grandchild VALUES (4, 'four')",
+        "CREATE TABLE adopted (LIKE parent); INSERT INTO adopted VALUES (5, 'five')",
+        "ALTER TABLE adopted INHERIT parent",
+        "DELETE FROM child WHERE id = 11",
+        "TRUNCATE ONLY child",
+        "TRUNCATE ONLY parent",
+        "ALTER TABLE adopted NO INHERIT parent",
+        "INSERT INTO adopted VALUES (6, 'six')",
+        "TRUNCATE adopted; INSERT INTO child VALUES (7, 'seven')",
+        "DROP TABLE grandchild",
+    ]:
+        empty.execute(statement)
+        expected = rows(empty, "SELECT id::text, ARRAY[words], NULL FROM parent ORDER BY 1")
+        assert rows(empty, PHOTOS) == expected != [], statement
+    with refused("'7', like another's", "23505"):
+        empty.execute("INSERT INTO parent VALUES (7, 'again')")
+    with refused("child is not attached", "55000"):
+        empty.execute("SELECT geodb.detach('child')")
+    empty.execute("SELECT geodb.detach('parent'), geodb.detach('adopted')")
+    assert not rows(empty, "SELECT 1 FROM pg_trigger WHERE starts_with(tgname, 'geodb_')")
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("SELECT geodb.attach('child', 'id', 'words')", "through its parent parent"),
+        ("CREATE TEMPORARY TABLE t () INHERITS (parent)", "foreign or temporary"),
+        ("CREATE TABLE t (); ALTER TABLE child INHERIT t", "through its parent t"),
+        ("CREATE TABLE t (); CREATE TABLE u () INHERITS (t, child)", "through its parent t"),
+    ],
+)
+def test_a_child_that_cannot_be_followed_is_refused(empty, statement, message):
+    empty.execute(FAMILY)
+    with refused(message, "42809"):
+        empty.execute(statement)
+
+
+def test_without_a_superuser_a_new_child_is_warned_of_until_attached(empty):
+    empty.execute(f"GRANT CREATE ON SCHEMA public TO geodb_writer; SET ROLE geodb_writer; {FAMILY}")
+    warnings = warnings_of(empty)
+    empty.execute("""
+        CREATE TABLE late () INHERITS (parent); INSERT INTO late VALUES (2, 'two');
+        INSERT INTO child VALUES (3, 'three')""")
+    assert len(warnings) == 1 and "children of parent have changed" in warnings[0]
+    empty.execute(
+        "SELECT geodb.attach('parent', tags => 'words'); INSERT INTO late VALUES (4, 'x')"
+    )
+    assert (len(rows(empty, PHOTOS)), len(warnings)) == (4, 1)
+
+
 def test_rows_of_an_attached_table_are_scored(trained):
     trained.execute("""
         CREATE TABLE item (code text, words varchar[]);

@@ -24,7 +24,11 @@ ITEMS = """
     SELECT geodb.accept(id, ST_Point(10.7, 59.9)) FROM geodb.photo
     WHERE (source, ref) = ('items', '3');
     UPDATE geodb.photo SET geom = 'POINT(-77 -12)' WHERE (source, ref) = ('items', '4');
-    INSERT INTO more_items VALUES (5, 'rome', NULL)"""
+    INSERT INTO more_items VALUES (5, 'rome', 'POINT(12 42)');
+    CREATE TABLE notes (LIKE items INCLUDING ALL);
+    INSERT INTO notes VALUES (1, 'nice', 'POINT(1 2)'), (2, 'bern', 'POINT(1 2)');
+    SELECT geodb.attach('notes', tags => 'words', geom => 'at');
+    UPDATE geodb.photo SET geom = 'POINT(7 8)' WHERE (source, ref) = ('notes', '2')"""
 BY_HAND = """
     SELECT geodb.accept(id, ST_Point(5, 6)) FROM geodb.photo WHERE owner = 'accepted';
     UPDATE geodb.photo SET geom = 'POINT(7 8)' WHERE owner = 'edited'"""
@@ -62,6 +66,8 @@ def fill_files():
     for file in sorted(Path("misread").iterdir()):
         geodb.import_photos(file, db=url)
     execute(url, BY_HAND)
+    shards = [copy("files_shard1"), copy("files_shard2")]
+    geodb.create_shards(shards, db=copy("files_router", "files"))
 
 
 def fill_main():

@@ -31,7 +31,9 @@ def opened(request, filled):
 
 def test_every_row_is_still_there(opened, filled):
     for table, stored in opened.before.rows.items():
-        assert stored and opened.after.rows[table] == stored, table
+        # The upgrade catches up with a row that was written to an attached table's child.
+        after = [row for row in opened.after.rows[table] if row in stored or "items" not in row]
+        assert stored and after == stored, table
     filled.command("db", "check", "--db", opened.url)
 
 
@@ -81,11 +83,33 @@ def test_an_attached_table_is_still_followed(opened):
     with connect(opened.url) as db:
         db.execute("""
             DELETE FROM items WHERE id = 1;
-            UPDATE items SET at = 'POINT(2.3 48.8)' WHERE id = 2;
-            INSERT INTO items VALUES (6, 'bergen')""")
+            UPDATE items SET at = 'POINT(2.3 48.8)' WHERE id < 5;
+            INSERT INTO more_items VALUES (6, 'bergen')""")
         assert rows(db, photos) == [
             ("2", "paris", "POINT(2.3 48.8)"),
             ("3", "oslo", "POINT(10.7 59.9)"),
             ("4", "lima", "POINT(-77 -12)"),
+            ("5", "rome", "POINT(12 42)"),
             ("6", "bergen", None),
         ]
+        db.execute("UPDATE notes SET at = 'POINT(3 4)', words = words || ',more'")
+        assert rows(db, photos.replace("items", "notes")) == [
+            ("1", "nice", "POINT(3 4)"),
+            ("2", "bern", "POINT(7 8)"),
+        ]
+
+
+@pytest.mark.parametrize(
+    ("name", "refs", "boroughs"), [("demo_alone", [], 0), ("demo_beside", ["p1", "p2"], 5)]
+)
+def test_the_demo_leaves_a_database_that_is_not_its_own(filled, name, refs, boroughs):
+    left = """SELECT ARRAY(SELECT ref FROM geodb.photo ORDER BY 1),
+                     (SELECT count(*) FROM geodb.place),
+                     EXISTS (SELECT FROM geodb.model) OR EXISTS (SELECT FROM geodb.photo_mass)"""
+    with connect(filled.upgraded(name)) as db:
+        assert value(db, left) == (refs, boroughs, False)
+
+
+def test_the_demo_stays_in_its_own(filled):
+    filled.command("find", "Manhattan", "--db", "demo")
+    assert geodb.estimates(db=filled.database("demo")).height == 50

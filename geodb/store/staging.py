@@ -1,0 +1,36 @@
+"""The temporary table `staged`, where a file's rows wait to be merged into their source."""
+
+from collections.abc import Collection
+
+VALUES = (
+    *("owner", "tags", "title", "caption", "taken", "url", "geom", "accuracy"),
+    *("taken_precision", "taken_offset", "camera", "people", "imported_geom"),
+)
+COLUMNS = ", ".join(["ref", *VALUES])
+
+# `recognised` says that the row is known to be the stored photo of its ref, whatever its text.
+CREATE = f"""
+    CREATE TEMPORARY TABLE staged ON COMMIT DROP AS
+    SELECT 0 AS file, 0::bigint AS line, 0 AS fields, false AS recognised, {COLUMNS}
+    FROM geodb.photo WITH NO DATA"""
+BY_HAND = "geodb._by_hand(p.geom, p.accepted, p.imported_geom)"
+
+
+def fields(columns: Collection[str]) -> int:
+    """A bit for each of VALUES that a file with these columns gives."""
+    given = {*columns, *(("geom", "imported_geom") if "lon" in columns else ())}
+    return sum(1 << bit for bit, name in enumerate(VALUES) if name in given)
+
+
+def gives(name: str) -> str:
+    """SQL for whether the file of the staged row `s` has a column for a value."""
+    return f"s.fields & {1 << VALUES.index(name)} > 0"
+
+
+def merged(*names: str) -> str:
+    """SQL for the values that the photo `p` is to have, given the staged row `s`."""
+    kept = dict.fromkeys(["geom", "accuracy"], f" AND NOT {BY_HAND}")
+    return ", ".join(
+        f"CASE WHEN {gives(name)}{kept.get(name, '')} THEN s.{name} ELSE p.{name} END"
+        for name in names
+    )
