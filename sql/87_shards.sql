@@ -206,6 +206,7 @@ BEGIN
         ON geodb.photo EXECUTE FUNCTION geodb._before_routing();
     CREATE OR REPLACE TRIGGER route_inserts AFTER INSERT ON geodb.photo
         REFERENCING NEW TABLE AS new_rows EXECUTE FUNCTION geodb._route_inserts();
+    CALL geodb._follow_deletions();
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb._on_every_shard(view text)

@@ -46,6 +46,9 @@ BEGIN
     GRANT INSERT, UPDATE, DELETE, TRUNCATE
     ON geodb.photo, geodb.photo_mass, geodb.pending, geodb.source, geodb.place, geodb.vernacular_region
     TO geodb_writer;
+    -- What follows from changing or deleting a photo.
+    GRANT INSERT, UPDATE, DELETE ON geodb.unmatched_location, geodb.deletion, geodb.selection TO geodb_writer;
+    GRANT UPDATE, DELETE ON geodb.density_cell, geodb.area_summary TO geodb_writer;
     -- Locking a row takes the right to update a column. This one has a single possible value.
     GRANT UPDATE (one) ON geodb.state TO geodb_writer;
 

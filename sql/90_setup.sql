@@ -10,6 +10,7 @@ BEGIN
         REFERENCING OLD TABLE AS old_rows EXECUTE FUNCTION geodb._follow_photos();
     CREATE OR REPLACE TRIGGER follow_truncate AFTER TRUNCATE ON geodb.photo
         EXECUTE FUNCTION geodb._follow_photos();
+    CALL geodb._follow_deletions();
 END $$;
 
 CREATE OR REPLACE PROCEDURE geodb.setup() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -31,6 +32,7 @@ BEGIN
             RAISE WARNING '%', SQLERRM USING HINT = 'Run geodb db upgrade.';
         END;
     END IF;
+    CALL geodb._watch_children();
 END $$;
 COMMENT ON PROCEDURE geodb.setup IS 'Create or upgrade geodb''s tables. Safe to call again.';
 
