@@ -5,7 +5,7 @@ import polars as pl
 from geodb.errors import InputError
 
 # How databases, R, pandas and spreadsheets spell an empty cell.
-_NOTHING = ["null", "none", "na", "n/a", "#n/a", "nan", "nat", "<na>", "-", "\\n"]
+_NOTHING = r"(?i)^(?:null|none|na|#?n/a|nan|nat|<na>|-|\\n)$"
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -18,13 +18,13 @@ def as_text(column: pl.Series) -> pl.Series:
         # pandas turns whole numbers into floats when one is missing.
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String).str.strip_chars()
-    return blank(text, text.is_in(["", "\\N"]))
+    return blank(text, (text == "") | (text == "\\N"))
 
 
 def as_value(column: pl.Series) -> pl.Series:
     """Like `as_text`, for a column in which a word such as NULL cannot be meant as a word."""
     text = as_text(column)
-    return blank(text, text.str.to_lowercase().is_in(_NOTHING))
+    return blank(text, text.str.contains(_NOTHING))
 
 
 def as_number(text: pl.Series) -> pl.Series:

@@ -144,11 +144,12 @@ def _unquoted(line: str, header: _Header) -> list[str] | None:
 
 def _chunk(table: pl.DataFrame, rejects: list[Reject], block: Block, header: _Header) -> Chunk:
     # Files joined end to end repeat their header.
-    repeats = pl.all_horizontal(
+    repeats = [
         pl.col(field).str.strip_prefix("\ufeff").eq_missing(header.names[at])
         for field, at in header.positions.items()
-    )
-    table = table.filter(~repeats)
+    ]
+    if table.select(repeats[0].any()).item():
+        table = table.filter(~pl.all_horizontal(repeats))
     if is_export(header.names):
         table = table.with_columns(pl.col(pl.String).str.replace(_ESCAPED, "$1"))
     return Chunk(table, rejects, block.progress, partial(_originals, block, header), header.names)

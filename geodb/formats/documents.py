@@ -98,11 +98,11 @@ def _items(value: Any) -> Iterator[Any]:
 
 
 def _inner(value: dict[str, Any]) -> list[Any] | None:
-    if (photos := flickr.page_of(value)) is not None:
-        return photos
-    if photos := instagram.media_of(value):
-        return photos
-    if value.keys() & {"id", "tags", "title", "geometry"}:
+    if (page := flickr.page_of(value)) is not None:
+        return page
+    if "media" in value and (pictures := instagram.media_of(value)):
+        return pictures
+    if "id" in value or "tags" in value or "title" in value or "geometry" in value:
         return None
     return next((value[key] for key in _LIST_KEYS if isinstance(value.get(key), list)), None)
 

@@ -43,7 +43,9 @@ class Fields:
             merged[name] = self._merged(name, [self._clean(cells[key], chunk) for key in keys])
         table = cells.select("line", "oversized", **merged)
         filled = pl.any_horizontal("oversized", pl.col(*FIELDS, "hierarchy").is_not_null())
-        return table.filter(filled).with_columns(camera=_camera(pl.col("make"), pl.col("camera")))
+        if "make" in cells or "camera" in cells:
+            table = table.with_columns(camera=_camera(pl.col("make"), pl.col("camera")))
+        return table.filter(filled)
 
     def _clean(self, column: pl.Series, chunk: Chunk) -> pl.Series:
         name = field_of(column.name)

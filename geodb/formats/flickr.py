@@ -34,7 +34,7 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
         record = _location(record["location"], millionths=False) | record
     if isinstance(record.get("dates"), dict):
         record = {"taken": _taken(record["dates"], "taken")} | record
-    if "datetakengranularity" in record:
+    if record.get("datetakengranularity") not in (None, 0, "0"):
         record = record | {"datetaken": _taken(record, "datetaken")}
     if isinstance(record.get("tags"), dict):
         record = record | {"tags": record["tags"].get("tag")}

@@ -11,7 +11,7 @@ def is_media(item: Any) -> bool:
 
 def media_of(post: dict[str, Any]) -> list[dict[str, Any]]:
     """Empty if `post` is not one. With several pictures, the post holds their text and time."""
-    media = post.get("media")
+    media = post["media"]
     if not isinstance(media, list) or post.keys() & {"id", "tags"}:
         return []
     shared = {key: post[key] for key in ("title", "creation_timestamp") if key in post}

@@ -14,12 +14,11 @@ import shapely
 
 from geodb.errors import InputError
 from geodb.formats import vector
-from geodb.formats.batch import Chunk
+from geodb.formats.batch import BATCH_ROWS, Chunk
 from geodb.formats.bounds import check_expansion
 from geodb.formats.columns import match_columns
 from geodb.formats.layout import Layout
 from geodb.formats.projections import to_wgs84
-from geodb.formats.records import CHUNK_RECORDS
 from geodb.formats.tables import preferring, typed_chunk, wkb_column
 from geodb.limits import MAX_BATCH_BYTES, MAX_LINE_LENGTH, MAX_TAGS
 
@@ -43,7 +42,7 @@ def _chunks(path: Path, layout: Layout) -> Iterator[Chunk]:
     start = 0
     # As dictionaries, values that many rows share are measured before they are copied to each.
     with pq.ParquetFile(path, read_dictionary=leaves) as file:
-        for batch in file.iter_batches(CHUNK_RECORDS, columns=wanted):
+        for batch in file.iter_batches(BATCH_ROWS, columns=wanted):
             if sum(map(_size, batch.columns)) > MAX_BATCH_BYTES:
                 raise _too_large(f"Rows {start + 1:,} to {start + batch.num_rows:,}")
             frame = vector.from_arrow(batch.cast(pa.schema(map(schema.field, batch.schema.names))))

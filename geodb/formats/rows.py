@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
@@ -30,13 +31,14 @@ _FILLS = {
     "make": ("camera",),
 }
 _DATE_SHOWN = 100
+_PIECE_BYTES = 8_000_000
 
 
 def check_rows(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
     refs, cleaner = ContentRefs(), Fields(layout)
     # Someone who names both columns has said which is which.
     by_towns = not layout.columns.keys() >= {"lon", "lat"}
-    for chunk in chunks:
+    for chunk in chain.from_iterable(map(_pieces, chunks)):
         fields = frozenset(chunk.cells.columns).intersection(FIELDS)
         fields = fields.union(*(_FILLS.get(name, ()) for name in chunk.cells.columns))
         cells = cleaner.of(chunk)
@@ -57,6 +59,14 @@ def check_rows(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Batch]:
         undated = cells.select("line", text=pl.col("taken").str.head(_DATE_SHOWN)).filter(unread)
         good = _name(photos.filter(reasons.is_null()), refs)
         yield Batch(good, rejects, fields, chunk.progress, undated)
+
+
+def _pieces(chunk: Chunk) -> Iterator[Chunk]:
+    """Text can take 20 times its size once split into tags, so long rows go a few at a time."""
+    cells = chunk.cells
+    rows = max(1, int(cells.height * _PIECE_BYTES / max(1, cells.estimated_size())))
+    for start in range(0, max(1, cells.height), rows):
+        yield replace(chunk, cells=cells.slice(start, rows), rejects=[] if start else chunk.rejects)
 
 
 def _settle(layout: Layout, cells: pl.DataFrame) -> Layout:
@@ -85,6 +95,8 @@ def _convert(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 
 def _without_estimates(cells: pl.DataFrame, photos: pl.DataFrame) -> list[pl.DataFrame]:
+    if not cells["located"].count() and not cells["protocol"].count():
+        return [cells, photos]
     ours = is_estimate(cells["located"], cells["protocol"], photos["lon"], photos["lat"])
     return [
         table.with_columns(blank(table["lon"], ours), blank(table["lat"], ours))
@@ -104,10 +116,10 @@ def _reasons(cells: pl.DataFrame, photos: pl.DataFrame, by_point: bool) -> pl.Se
     lon, lat, tags = pl.col("lon"), pl.col("lat"), pl.col("tags")
     if photos["people"].list.len().sum():
         tags = pl.concat_list("tags", "people")
-    words = pl.concat_str(pl.col(_TEXTS), tags.list.join(""), ignore_nulls=True)
+    texts = (pl.col(_TEXTS), tags.list.join(""))
     faults = {
         f"a cell is longer than {limits.MAX_LINE_LENGTH:,} characters": pl.col("oversized"),
-        "a NUL byte": words.str.contains("\0", literal=True),
+        "a NUL byte": pl.any_horizontal(text.str.contains("\0", literal=True) for text in texts),
         "the location is not a point": unread("lat") & unread("lon") & by_point,
         "the latitude or its hemisphere cannot be read": unread("lat")
         & cells["north_south"].is_not_null(),

@@ -6,6 +6,7 @@ import sqlite3
 import struct
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
@@ -15,7 +16,8 @@ import pytest
 
 from geodb import limits
 from geodb.errors import InputError
-from geodb.formats import read_photos, read_places, records
+from geodb.formats import Layout, read_photos, read_places, records
+from geodb.formats.rows import check_rows
 from tests.formats.reading import read
 from tests.formats.sheets import rows, write_xlsx
 
@@ -83,6 +85,14 @@ def test_long_json_lines_are_not_all_held_at_once(save, monkeypatch):
     monkeypatch.setattr(records, "to_column", counting)
     read(save((json.dumps({"title": "t", "more": [{}] * 1_000}) + "\n") * 30))
     assert (sum(held), max(held)) == (30, 3)
+
+
+def test_long_rows_are_split_into_tags_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("geodb.formats.rows._PIECE_BYTES", 1_000)
+    [chunk] = records.read_records([(n, {"tags": "a," * 100}, None) for n in range(20)], Layout())
+    batches = list(check_rows([replace(chunk, rejects=[(99, "bad", "x")])], Layout()))
+    assert [batch.photos.height for batch in batches] == [4] * 5
+    assert sum(batch.rejects.height for batch in batches) == 1
 
 
 def test_too_many_columns(save):
