@@ -74,7 +74,8 @@ def _in_wgs84(column: pl.Series, crs: Any) -> pl.Series:
         shapes = vector.from_wkb(column.to_numpy())
     elif isinstance(column.dtype, pl.Struct) and {"x", "y"}.issubset(column.struct.fields):
         x, y = (column.struct.field(axis).to_numpy() for axis in "xy")
-        shapes = np.where(np.isnan(x) & np.isnan(y), None, shapely.points(x, y))
+        shapes = shapely.points(x, y)
+        shapes[np.isnan(x) & np.isnan(y)] = None
     else:
         return column
     return wkb_column(column.name, to_wgs84(shapes, crs))

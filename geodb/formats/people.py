@@ -16,14 +16,14 @@ def set_apart(tags: pl.Series, paths: pl.Series, people: pl.Series) -> pl.DataFr
     if not wanted.any():
         return table
     given = pl.DataFrame({"tags": tags, "paths": paths, "people": people}).filter(wanted)
-    found = pl.DataFrame([_row(*row, personal) for row in given.rows()], table.schema, orient="row")
+    found = pl.DataFrame([_row(personal, *row) for row in given.rows()], table.schema, orient="row")
     # The rows that were worked on come after the table's own.
     at = pl.when(wanted).then(wanted.cum_sum() + len(table) - 1).otherwise(pl.int_range(len(table)))
     return pl.concat([table, found])[pl.select(at).to_series()]
 
 
 def _row(
-    tags: list[str], paths: list[str], people: list[str], personal: set[str]
+    personal: set[str], tags: list[str], paths: list[str], people: list[str]
 ) -> tuple[list[str], list[str]]:
     flat: list[subjects.Keyword] = [(tag,) for tag in tags if tag not in personal]
     chosen = flat + _levels([tag for tag in tags if tag in personal] + paths)

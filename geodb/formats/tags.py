@@ -38,7 +38,7 @@ def find_separator(text: pl.Series) -> str | None:
     uses = {mark: int(bare.str.contains(mark, literal=True).sum()) for mark in ",;|\n"}
     # `Paris, France; night` is a list of two, so a comma wins only by being commoner.
     best = max(";|\n,", key=uses.__getitem__)
-    if best != "|" and bare.str.contains(r"\S--\S").mean() > 0.5:
+    if best != "|" and bare.str.contains(r"\S--\S").sum() > len(cells) / 2:
         # Subject headings, whose commas and spaces are their own.
         return max("\n;", key=uses.__getitem__)
     if uses["|"] and best == "|" and max(uses[","], uses[";"]) > uses["|"] / 2:

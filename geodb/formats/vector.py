@@ -76,25 +76,6 @@ def read_layer(path: Path, layer: Layer) -> Iterator[Features]:
             yield Features(attributes, shapes)
 
 
-def append_layer(path: Path, name: str, kind: str, table: pl.DataFrame) -> None:
-    """Add rows, whose `geometry` is WKB in WGS84, to a GeoPackage layer; make it if need be."""
-    try:
-        pyogrio.write_arrow(
-            table.to_arrow(),
-            path,
-            layer=name,
-            driver="GPKG",
-            geometry_name="geometry",
-            geometry_type=kind,
-            crs="EPSG:4326",
-            append=path.exists() and name in pyogrio.list_layers(path)[:, 0],
-            # Older GDAL and QGIS warn about later versions.
-            dataset_options={"VERSION": "1.2"},
-        )
-    except (DataSourceError, DataLayerError) as error:
-        raise OSError(str(error)) from None
-
-
 def from_arrow(batch: pa.RecordBatch) -> pl.DataFrame:
     """Without the fields' metadata, which names extension types that Polars does not know."""
     columns = [getattr(column, "storage", column) for column in batch.columns]
