@@ -126,7 +126,7 @@ class Programs:
         if (python := prefix / "bin" / "python").exists():
             # Root's server cannot write bytecode here, and every backend would compile it anew.
             used = "numba.np.arraymath, scipy.optimize, scipy.spatial, concurrent.futures.thread"
-            command = [python, "-c", f"import {used}"]
+            command = [str(python), "-c", f"import {used}"]
             environment = self.environment() | {"PYTHONHOME": str(prefix)}
             subprocess.run(command, env=environment, umask=0o022, capture_output=True)
         (prefix / "installed").touch()

@@ -6,6 +6,7 @@ import pytest
 
 import geodb
 from geodb.errors import NotReadyError
+from geodb.store import models
 from tests.helpers import add, connect, refused, rows, value
 from tests.production.checks import LOCATE, STORED, answers
 
@@ -57,12 +58,12 @@ def test_a_subscriber_follows_training_layers_and_upgrades(debian, debian_url):
             with connect(copy) as holder, holder.transaction():
                 holder.execute("LOCK geodb.term IN SHARE MODE")
                 subscriber.execute("ALTER SUBSCRIPTION geodb ENABLE")
-                # A writing transaction would keep the copies from starting, but a lock does not.
                 wait_for(
                     subscriber, "SELECT count(*) FROM geodb.state, geodb.model WHERE id = model_id"
                 )
                 with refused("still copying", "55000"):
                     subscriber.execute(LOCATE)
+                models.unmap()  # Other tests may have left the whole of it loaded.
                 with pytest.raises(NotReadyError, match="still copying"):
                     geodb.locate("paris", db=copy)
             wait_for(subscriber, COPIED)
@@ -90,4 +91,5 @@ def test_a_subscriber_follows_training_layers_and_upgrades(debian, debian_url):
             subscriber.execute(upgrade)
             catch_up(publisher, subscriber)
         finally:
-            subscriber.execute("DROP SUBSCRIPTION geodb")
+            # Within one server, dropping it in the midst of a copy would wait for ever.
+            subscriber.execute("ALTER SUBSCRIPTION geodb DISABLE")
