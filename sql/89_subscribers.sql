@@ -49,6 +49,17 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- A model of its own would take the id of the publisher's next, and stop the subscription.
+CREATE OR REPLACE FUNCTION geodb._not_on_a_subscriber()
+RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+BEGIN
+    IF geodb._is_subscriber() THEN
+        PERFORM geodb._refuse('A subscriber gets its models from its publisher.',
+                              'Train there, and wait for the model to arrive.', '0A000');
+    END IF;
+    RETURN NULL;
+END $$;
+
 CREATE OR REPLACE PROCEDURE geodb._allow_subscribing() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     filled text;
@@ -61,5 +72,7 @@ BEGIN
     CREATE OR REPLACE TRIGGER keep_revision BEFORE INSERT OR UPDATE ON geodb.alembic_version
         FOR EACH ROW EXECUTE FUNCTION geodb._keep_revision();
     ALTER TABLE geodb.alembic_version ENABLE REPLICA TRIGGER keep_revision;
+    CREATE OR REPLACE TRIGGER not_on_a_subscriber BEFORE INSERT ON geodb.model
+        EXECUTE FUNCTION geodb._not_on_a_subscriber();
     ALTER TABLE geodb.layer ENABLE ALWAYS TRIGGER follow_layers;
 END $$;

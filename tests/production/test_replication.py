@@ -5,7 +5,7 @@ import time
 import pytest
 
 import geodb
-from geodb.errors import NotReadyError
+from geodb.errors import GeodbError, NotReadyError
 from geodb.store import models
 from tests.helpers import add, connect, refused, rows, value
 from tests.production.checks import LOCATE, STORED, answers
@@ -55,6 +55,8 @@ def test_a_subscriber_follows_training_layers_and_upgrades(debian, debian_url):
         subscriber.execute(f"""CREATE SUBSCRIPTION geodb CONNECTION '{debian_url}' PUBLICATION geodb
                                WITH (create_slot = false, enabled = false)""")
         try:
+            with pytest.raises(GeodbError, match="from its publisher"):
+                geodb.locate("paris", db=copy)  # Finding no model yet, it would train one.
             with connect(copy) as holder, holder.transaction():
                 holder.execute("LOCK geodb.term IN SHARE MODE")
                 subscriber.execute("ALTER SUBSCRIPTION geodb ENABLE")
