@@ -59,6 +59,8 @@ _PAIR_UP = """
                                    UNION ALL SELECT false, new_n FROM paired) done (stored, n)
     WHERE (c.stored, c.n) = (done.stored, done.n)"""
 _AS_MANY = "2 * count(*) FILTER (WHERE stored) = count(*)"
+_GARBLED = "bool_and(NOT stored OR concat(tags, title, caption) ~ '[\\xc2-\\xf4][\\x80-\\xbf]')"
+_PUNCTUATION, _ALL_BUT_ASCII = r"[\x01-/:-@[-`{-\x7f]", "[^A-Za-z0-9]"
 # Where a file has kept its ids, a new one is a new photo, unless only one photo has its text.
 _DOUBT = """
     DELETE FROM pair WHERE NOT (same_number OR telling OR old_ref ~ '^[0-9a-f]{16}(-\\d+)?$')
@@ -151,6 +153,8 @@ def _is_the_file(paired: int, telling: int, stored: int, staged: int) -> bool:
 
 def _pair_up(client: Client, source: str) -> dict[str, int]:
     """Fill the table `pair`, by the strictest keys first."""
+    # The planner cannot tell how many rows a key leaves, and a wrong guess would take their square.
+    client.query("SET LOCAL enable_nestloop = off")
     client.query(_CANDIDATES, source)
     client.query(_PAIRS)
     client.query("ANALYZE candidate (stored, n)")
@@ -158,7 +162,8 @@ def _pair_up(client: Client, source: str) -> dict[str, int]:
     exact, loose = shared, [_loosely(name) for name in shared]
     # People's names may have left the tags.
     untagged = [_loosely(name) for name in shared if name != "tags"]
-    said = [_loosely(name) for name in shared if name not in ("tags", "owner")]
+    said = [_loosely(name) for name in shared if name in ("title", "caption", "taken")]
+    plain = [_loosely(name, _ALL_BUT_ASCII) for name in shared]
     for key, condition in [
         (["number", *exact], "true"),
         (["place", *exact], "true"),
@@ -167,18 +172,19 @@ def _pair_up(client: Client, source: str) -> dict[str, int]:
         (["place", *loose], _AS_MANY),
         (loose, _AS_MANY),
         (untagged, f"{_AS_MANY} AND bool_and(concat({', '.join(said) or 'NULL'}) <> '')"),
+        (plain, f"{_AS_MANY} AND {_GARBLED}"),
         (["number"], "true"),
     ]:
         parts = {"key": ", ".join(key), "condition": condition, "by_content": key != ["number"]}
         client.query(_PAIR_UP.format(**parts))
     client.query(_DOUBT)
     client.query("ANALYZE pair")
+    client.query("SET LOCAL enable_nestloop = DEFAULT")
     return dict(client.query(_COUNTS)[0])
 
 
-def _loosely(name: str) -> str:
+def _loosely(name: str, dropped: str = _PUNCTUATION) -> str:
     """SQL for what is left of a value whichever way it was read."""
     if name == "taken":  # A workbook's two calendars are 1,462 days apart.
         return "(taken::date - date '0001-01-01') % 1462 || ' ' || taken::time"
-    # Apostrophes, quotes, separators and wrongly decoded letters all fall away.
-    return f"lower(regexp_replace({name}::text, '[^A-Za-z0-9]+', '', 'g'))"
+    return f"lower(regexp_replace({name}::text, '{dropped}+', '', 'g'))"

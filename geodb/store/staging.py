@@ -29,7 +29,12 @@ def gives(name: str) -> str:
 
 def merged(*names: str) -> str:
     """SQL for the values that the photo `p` is to have, given the staged row `s`."""
-    kept = dict.fromkeys(["geom", "accuracy"], f" AND NOT {BY_HAND}")
+    # Most rows are unchanged, and the first test of each pair is the quicker.
+    kept = {
+        "geom": " AND (p.geom IS NULL OR p.imported_geom IS DISTINCT FROM s.imported_geom)"
+        f" AND NOT {BY_HAND}",
+        "accuracy": f" AND p.accuracy IS DISTINCT FROM s.accuracy AND NOT {BY_HAND}",
+    }
     return ", ".join(
         f"CASE WHEN {gives(name)}{kept.get(name, '')} THEN s.{name} ELSE p.{name} END"
         for name in names

@@ -35,6 +35,7 @@ ann,Same as ever,oslo,59.9,N,10.7,E
     "exported.csv": """photo_id,ref,owner,title,tags,radius_m,model,method
 1,'-1,accepted,'-Bergen,'=x,,,
 """,
+    "reused.csv": "id,owner,title\n1,accepted,Москва\n2,ann,Тверь\n",
     "aggregated.csv": f"""\
 catalogNumber,owner,title,decimalLatitude,decimalLongitude,georeferenceProtocol
 a,ann,Bergen harbour,60.39,5.32,"{_PROTOCOL}, method tree, model 1"

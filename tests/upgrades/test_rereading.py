@@ -111,6 +111,14 @@ def test_a_workbook_gets_its_own_calendar(filled, url):
         ]
 
 
+def test_an_id_that_was_reused_meanwhile_is_noticed(url, tmp_path):
+    (tmp_path / "new.csv").write_text(FILES["reused.csv"].replace("Москва", "Казань"))
+    geodb.import_photos(tmp_path / "new.csv", source="reused", db=url)
+    with connect(url) as db:
+        assert [point for *_, point in rows(db, PHOTOS, "reused")] == [None, None]
+        assert rows(db, "SELECT title FROM geodb.unmatched_location") == [("Москва",)]
+
+
 def test_new_photos_take_no_stored_ones_place(filled, url, tmp_path):
     (tmp_path / "more.csv").write_text("id,owner,title\n9,accepted,Untitled\n")
     with connect(url) as db:
