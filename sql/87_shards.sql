@@ -185,6 +185,7 @@ BEGIN
         END LOOP;
     END IF;
 
+    ALTER TABLE ONLY geodb._told REPLICA IDENTITY FULL;  -- Or a publication would stop searches.
     EXECUTE 'CREATE OR REPLACE VIEW geodb._shard AS ' || (
         SELECT string_agg(format('SELECT * FROM %I._status WHERE geodb._belongs(%s, number, router, version)',
                                  name, number), ' UNION ALL ') FROM geodb._shard_names());
@@ -205,6 +206,7 @@ BEGIN
         ON geodb.photo EXECUTE FUNCTION geodb._before_routing();
     CREATE OR REPLACE TRIGGER route_inserts AFTER INSERT ON geodb.photo
         REFERENCING NEW TABLE AS new_rows EXECUTE FUNCTION geodb._route_inserts();
+    CALL geodb._follow_deletions();
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb._on_every_shard(view text)

@@ -30,7 +30,7 @@ def missing():
     return None
 
 
-def _link_or_copy(source, target):
+def link_or_copy(source, target):
     try:
         os.link(source, target)
     except OSError:
@@ -77,7 +77,8 @@ class Debian:
         self.data.mkdir(mode=0o700)
         account.hand_over(self.data, account.INITDB_ID)
         self.run("initdb", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
-        options = f"-c listen_addresses= -k {self.data} -c fsync=off"
+        options = f"-c listen_addresses= -k {self.data} -c fsync=off -c wal_level=logical"
+        options += " -c wal_retrieve_retry_interval=100ms"  # Subscriptions start sooner.
         self.run("pg_ctl", "start", "-l", self.data / "log", "-o", options)
         try:
             yield self
@@ -86,7 +87,7 @@ class Debian:
 
     def _copy_programs(self):
         """PostgreSQL finds its files relative to its programs, and so does pg_config."""
-        shutil.copytree("/" / PROGRAMS / "bin", self.bin, copy_function=_link_or_copy)
+        shutil.copytree("/" / PROGRAMS / "bin", self.bin, copy_function=link_or_copy)
         (self.root / PROGRAMS / "lib").symlink_to("/" / PROGRAMS / "lib")
         ours = shutil.ignore_patterns("geodb*", "man")
         shutil.copytree("/" / SHARED, self.root / SHARED, copy_function=os.symlink, ignore=ours)
@@ -97,7 +98,7 @@ class Debian:
         """Only what a server needs, with the client's compiled kernels and gazetteer."""
         for name in ("numpy", "numpy.libs", "scipy", "scipy.libs", "numba", "llvmlite"):
             source = Path(sysconfig.get_path("platlib"), name)
-            shutil.copytree(source, self.python / name, copy_function=_link_or_copy)
+            shutil.copytree(source, self.python / name, copy_function=link_or_copy)
         shutil.copytree(resources.PACKAGE, self.python / "geodb")
         for folder in (resources.SQL, resources.MIGRATIONS):
             shutil.copytree(folder, self.python / "geodb" / folder.name, dirs_exist_ok=True)
