@@ -12,7 +12,7 @@ from geodb.api.connection import connect, explained, named_url, say
 from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
-from geodb.outlines import outlines
+from geodb.gazetteer.outlines import outlines
 from geodb.store import demo_database, places
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
