@@ -28,7 +28,7 @@ from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Place
 from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.tables import Cell, Table
 from geodb.geometry import encoding, sphere
-from geodb.store import training
+from geodb.store.estimation import training
 from geodb.store.client import Client
 from geodb.training.corpus import Photos
 

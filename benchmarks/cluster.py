@@ -19,7 +19,7 @@ import distributed
 import geodb
 from benchmarks import scratch, timing
 from geodb import resources
-from geodb.store import models
+from geodb.store.estimation import models
 from geodb.store.client import Client
 
 _AT_A_TIME = 1_000_000

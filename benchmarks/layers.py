@@ -11,7 +11,7 @@ from typing import Any
 import geodb
 from benchmarks import scratch, timing
 from geodb import sample
-from geodb.store import summaries
+from geodb.store.estimation import summaries
 from geodb.store.client import Client
 
 _MIDTOWN = (-73.985, 40.755)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from geodb import database, embedded
-from geodb.store import install
+from geodb.install import database, embedded
+from geodb.store.server import install
 from geodb.store.client import Client
 
 

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import report, seconds, state
-from geodb.store import extension
+from geodb.store.server import extension
 from geodb.store.client import Client
 
 REGIONS = {

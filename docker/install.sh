@@ -12,4 +12,4 @@ ln -s "$folder"/lib/python3.*/site-packages "$folder/packages"
 
 # The server must be able to import it with nothing but this path.
 cd /
-PYTHONPATH=$folder/packages /usr/bin/python3 -B -c 'import geodb.store.extension, numba, scipy'
+PYTHONPATH=$folder/packages /usr/bin/python3 -B -c 'import geodb.store.server.extension, numba, scipy'

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from geodb.api.uses import heat_map as heat_map
     from geodb.api.uses import telling_tags as telling_tags
     from geodb.api.uses import viewport as viewport
-    from geodb.formats.layout import Layout as Layout
+    from geodb.formats.read.layout import Layout as Layout
 
 __version__ = VERSION
 

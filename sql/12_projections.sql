@@ -1,5 +1,5 @@
 -- Regions whose edges are not straight in longitude and latitude: those of a projection or the globe.
--- geodb/formats/projections.py does the same for files, whose CRS a server may not know.
+-- geodb/formats/values/projections.py does the same for files, whose CRS a server may not know.
 
 -- What a ring encloses if each edge takes the short way round. One that circles a pole holds it.
 CREATE OR REPLACE FUNCTION geodb._enclosed(ring geometry)

@@ -1,6 +1,6 @@
 -- Keeping saved layers and counts true to photos that are deleted, or that change their id.
 
--- Take deleted photos off the counts, shared out as geodb.store.summaries shares them. Counts are
+-- Take deleted photos off the counts, shared out as geodb.store.estimation.summaries shares them. Counts are
 -- not worth a wait or a failure, so those that another writer holds are left until the next count.
 CREATE OR REPLACE FUNCTION geodb._uncount(model integer, located geometry[], masses bytea[])
 RETURNS void LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT SET jit = off AS $$

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import psycopg
 import pytest
 
-from geodb import database, embedded, sample
+from geodb.install import database, embedded
+from geodb import sample
 from geodb.arrays import cache
 from geodb.cli import main
 from geodb.gazetteer import installed
-from geodb.store import install, training
+from geodb.store.server import install
+from geodb.store.estimation import training
 from geodb.store.client import Client
 from geodb.training.model import Setting
 from tests.helpers import connect, copy_photos, load_boroughs, spare_the_disk

@@ -15,7 +15,7 @@ import shapely
 from shapely.geometry import mapping
 
 from geodb import formats
-from geodb.embedded import download
+from geodb.install.embedded import download
 from geodb.resources import DATA
 
 NATURAL_EARTH, BOROUGHS = "cartopy_offlinedata ==0.25.0", "geopandas==0.14.4"

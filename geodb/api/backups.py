@@ -6,14 +6,14 @@ from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
 
-from geodb import database, embedded
+from geodb.install import database, embedded
 from geodb.api.connection import explained, named_url, say
-from geodb.embedded.cluster import DATABASE
+from geodb.install.embedded.cluster import DATABASE
 from geodb.errors import InputError, NotReadyError
-from geodb.formats import atomic
-from geodb.store import dumps, install, shards
+from geodb.formats.write import atomic
+from geodb.store.server import dumps, install, shards
 from geodb.store.client import Client
-from geodb.store.dumps import Archive
+from geodb.store.server.dumps import Archive
 
 _DRAFT = f"{DATABASE}_being_restored"
 _ARCHIVE_MARK = b"PGDMP"

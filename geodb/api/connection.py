@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from geodb import database
+from geodb.install import database
 from geodb.errors import GeodbError, InputError, NotReadyError, ServerError
 from geodb.store.client import Client
 

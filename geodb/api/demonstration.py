@@ -6,17 +6,19 @@ import polars as pl
 import shapely
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from geodb import database, embedded, sample
+from geodb.install import database, embedded
+from geodb import sample
 from geodb.api import warming
 from geodb.api.connection import connect, explained, named_url, say
 from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
 from geodb.gazetteer.outlines import outlines
-from geodb.store import demo_database, places
+from geodb.store.server import databases
+from geodb.store.loading import places
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
-from geodb.store.sources import DEMO, Origin
+from geodb.store.loading.sources import DEMO, Origin
 
 _KNOWN, _UNKNOWN, _IN_NEW_YORK = 20_000, 2_000, 0.5
 
@@ -65,10 +67,10 @@ def _own_database(db: str | None) -> str:
     named = named_url(db)
     if not named or named == database.DEMO:
         with explained(), Client(embedded.start(lambda to: database.furnish(to, say), say)) as own:
-            demo_database.create(own, database.DEMO)
+            databases.create(own, database.DEMO)
         return database.DEMO
     with explained(), database.reach(named) as client:
-        return demo_database.beside(client)
+        return databases.beside(client)
 
 
 def _without_secrets(url: str) -> str:

@@ -20,14 +20,16 @@ from geodb.evaluation.outcomes import Places
 from geodb.evaluation.report import page
 from geodb.evaluation.runs import Entrant, Ground
 from geodb.evaluation.scorecards import PRECISION
-from geodb.formats import Layout, layers, read_photos
-from geodb.formats.atomic import replacing
-from geodb.formats.batch import PHOTO_SCHEMA
+from geodb.formats import Layout, read_photos
+from geodb.formats.write import layers
+from geodb.formats.write.atomic import replacing
+from geodb.formats.read.batch import PHOTO_SCHEMA
 from geodb.gazetteer import installed
 from geodb.methods import DEFAULT
-from geodb.store import corpus, gazetteer, sources
+from geodb.store.estimation import corpus, gazetteer
+from geodb.store.loading import sources
 from geodb.store.client import Client
-from geodb.store.fleet import LONE
+from geodb.store.estimation.deployment import LONE
 from geodb.store.session import Progress, quiet
 from geodb.training.corpus import Photos
 

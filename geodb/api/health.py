@@ -7,13 +7,13 @@ from pathlib import Path
 
 import psycopg
 
-from geodb import database, embedded
+from geodb.install import database, embedded
 from geodb.api.connection import explained, named_url, say
 from geodb.errors import InputError, ServerError
-from geodb.store import extension, install, shards
+from geodb.store.server import extension, install, shards
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
-from geodb.store.shards import Shard
+from geodb.store.server.shards import Shard
 
 _SERVER = """
     SELECT split_part(current_setting('server_version'), ' ', 1) AS postgresql,

@@ -15,9 +15,9 @@ from geodb.api.rejects import Rejected, RejectLog, Undated
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
 from geodb.formats import Layout, read_photos
-from geodb.store import importing
+from geodb.store.loading import importing
 from geodb.store.client import Client
-from geodb.store.importing import Loaded, Rows
+from geodb.store.loading.importing import Loaded, Rows
 from geodb.store.session import Progress, quiet
 
 # A path, "-" for standard input, a Polars or pandas data frame, or a list of these.

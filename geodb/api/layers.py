@@ -8,11 +8,11 @@ from psycopg.conninfo import conninfo_to_dict
 from geodb.api.connection import connect, named_url
 from geodb.api.training import recount_layers
 from geodb.errors import InputError
-from geodb.formats.atomic import replacing
-from geodb.formats.qgis import project, styles
-from geodb.store import layers
-from geodb.store.layers import Layer
-from geodb.store.results import Selection
+from geodb.formats.write.atomic import replacing
+from geodb.formats.write.qgis import project, styles
+from geodb.store.search import layers
+from geodb.store.search.layers import Layer
+from geodb.store.search.results import Selection
 from geodb.store.session import Progress, quiet
 
 _ADDRESS = ("service", "host", "port", "dbname", "user", "sslmode")
@@ -40,7 +40,7 @@ def drop(name: str, *, db: str | None = None) -> None:
 
 
 def refresh(*, db: str | None = None, progress: Progress = quiet) -> None:
-    from geodb.store import summaries
+    from geodb.store.estimation import summaries
 
     with connect(db) as client:
         summaries.refresh_current(client, progress)

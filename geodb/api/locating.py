@@ -12,7 +12,7 @@ from geodb.api.connection import connect, say
 from geodb.api.training import train
 from geodb.belief.regions import CONFIDENCES
 from geodb.geometry import sphere
-from geodb.store import locating, models
+from geodb.store.estimation import locating, models
 from geodb.store.client import Client
 from geodb.store.session import Progress, Row, quiet
 from geodb.text import fields

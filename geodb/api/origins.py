@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from geodb.errors import InputError
-from geodb.limits import MAX_REF_LENGTH
-from geodb.store.sources import Origin
+from geodb.formats.values.limits import MAX_REF_LENGTH
+from geodb.store.loading.sources import Origin
 
 _SUFFIXES = re.compile(r"(?<=.)(\.[a-z]\w*)?\.(gz|bz2|xz|zst|zip)$|(?<=.)\.[a-z]\w*$", re.I)
 

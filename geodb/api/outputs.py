@@ -5,7 +5,7 @@ from pathlib import Path
 
 from geodb.api.origins import label
 from geodb.errors import InputError
-from geodb.store import results
+from geodb.store.search import results
 from geodb.store.client import Client
 
 

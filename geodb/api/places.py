@@ -9,7 +9,7 @@ from geodb import formats
 from geodb.api.connection import connect, say
 from geodb.api.origins import origin_of
 from geodb.errors import InputError
-from geodb.store import places
+from geodb.store.loading import places
 
 
 @dataclass(frozen=True)

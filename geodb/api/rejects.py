@@ -7,8 +7,8 @@ from typing import IO
 
 import polars as pl
 
-from geodb.formats.atomic import replacing
-from geodb.formats.results import AS_TEXT
+from geodb.formats.write.atomic import replacing
+from geodb.formats.write.results import AS_TEXT
 
 _LINES_KEPT = 10
 

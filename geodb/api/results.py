@@ -12,9 +12,10 @@ from geodb import formats
 from geodb.api.connection import connect, say
 from geodb.api.outputs import refuse_overwriting
 from geodb.errors import InputError
-from geodb.store import results, sources
+from geodb.store.search import results
+from geodb.store.loading import sources
 from geodb.store.client import Client
-from geodb.store.results import MEASURES, Circle, Selection
+from geodb.store.search.results import MEASURES, Circle, Selection
 from geodb.store.session import Progress, quiet
 
 if TYPE_CHECKING:

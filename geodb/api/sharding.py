@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from geodb import database
+from geodb.install import database
 from geodb.api.connection import connect, explained, say
 from geodb.api.training import score_pending
 from geodb.errors import GeodbError, InputError
-from geodb.store import routing, shards
-from geodb.store.routing import MOST_SHARDS
+from geodb.store.server import routing, shards
+from geodb.store.server.routing import MOST_SHARDS
 from geodb.store.session import Progress, quiet
-from geodb.store.shards import Shard
+from geodb.store.server.shards import Shard
 
 _COUNTS = """
     SELECT count(geom) AS known, count(*) - count(geom) AS unlocated,

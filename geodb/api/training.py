@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from geodb.api.connection import connect, named_url, say
-from geodb.store import layers, shards
+from geodb.store.search import layers
+from geodb.store.server import shards
 from geodb.store.client import Client
 from geodb.store.session import Progress, quiet
 
 if TYPE_CHECKING:
-    from geodb.store.fleet import Fleet
+    from geodb.store.estimation.deployment import Fleet
 
 _MODELS = """
     SELECT id, method, options, facts, areas, trained_at,
@@ -69,7 +70,7 @@ def train(
     `scheduler` is the address of a Dask cluster that is to read, count and score the photos.
     """
     from geodb.api import warming
-    from geodb.store import training
+    from geodb.store.estimation import training
 
     warming.announce_compiling()
     with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
@@ -105,7 +106,7 @@ def recount_layers(client: Client, progress: Progress, changed: int | None = Non
     if changed is not None and _rough_size(client) > max(50 * changed, 100_000):
         return
     if client.query(layers.MAY_REFRESH)[0]["may"]:
-        from geodb.store import summaries
+        from geodb.store.estimation import summaries
 
         summaries.refresh_current(client, progress)
 
@@ -114,7 +115,7 @@ def score_pending(client: Client, progress: Progress, scheduler: str | None = No
     if not client.query(_WAITING)[0]["any"]:
         return 0
     from geodb.api import warming
-    from geodb.store import scoring
+    from geodb.store.estimation import scoring
 
     warming.announce_compiling()
     with _fleet(client, scheduler, progress) as fleet:
@@ -134,7 +135,7 @@ def use_model(
     progress: Progress = quiet,
 ) -> Summary:
     """Score every photo with an earlier model, and make it current."""
-    from geodb.store import training
+    from geodb.store.estimation import training
 
     with connect(db) as client, _fleet(client, scheduler, progress) as fleet:
         return _switched(client, training.switch(client, model_id, progress, fleet).id, db)
@@ -147,8 +148,8 @@ def drop_model(model_id: int, *, db: str | None = None) -> None:
 
 @contextmanager
 def _fleet(client: Client, scheduler: str | None, progress: Progress) -> Iterator["Fleet"]:
-    from geodb.store import cluster
-    from geodb.store.fleet import Fleet
+    from geodb.distributed import cluster
+    from geodb.store.estimation.deployment import Fleet
 
     with shards.opened(client) as opened, cluster.joined(scheduler, progress) as executor:
         yield Fleet(opened, executor)

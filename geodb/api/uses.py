@@ -11,8 +11,8 @@ import shapely
 from geodb.api import results, warming
 from geodb.api.connection import connect
 from geodb.api.locating import checked_document, tag_list
-from geodb.store import locating, models
-from geodb.store.results import as_geometry
+from geodb.store.estimation import locating, models
+from geodb.store.search.results import as_geometry
 from geodb.store.session import Row
 
 _TELLING = {"term": pl.String, "voices": pl.Int64, "share": pl.Float64, "lift": pl.Float64}

@@ -37,7 +37,7 @@ def url(db: Db = None, json: Json = False) -> None:
 @app.command()
 def start(db: Db = None, json: Json = False) -> None:
     """Start the embedded server. Other commands do so when they need it."""
-    from geodb import embedded
+    from geodb.install import embedded
 
     _refuse_named(db)
     address, _ = _address(None)
@@ -51,7 +51,7 @@ def start(db: Db = None, json: Json = False) -> None:
 @app.command()
 def stop(db: Db = None, json: Json = False) -> None:
     """Stop the embedded server. Its data stays."""
-    from geodb import embedded
+    from geodb.install import embedded
 
     _refuse_named(db)
     stopped = embedded.stop()
@@ -65,7 +65,7 @@ def stop(db: Db = None, json: Json = False) -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def psql(context: typer.Context, db: Db = None) -> None:
     """Open psql on the database. Other arguments go to psql."""
-    from geodb import embedded
+    from geodb.install import embedded
     from geodb.api.connection import named_url
 
     address, password = _address(db)
@@ -162,7 +162,7 @@ def _address(db: str | None) -> tuple[str, str | None]:
     """The URL of a database that answers, and apart from it the password."""
     from psycopg.conninfo import conninfo_to_dict
 
-    from geodb import database
+    from geodb.install import database
     from geodb.api.connection import connect, named_url
 
     with database.reach(db) if named_url(db) else connect(None) as client:

@@ -150,7 +150,7 @@ def accept(
 
 def _check_output(output: Path, files: list[str]) -> None:
     """Refuse now what would otherwise fail only after training."""
-    from geodb.formats.results import format_of
+    from geodb.formats.write.results import format_of
 
     format_of(output)
     if str(output) == "-":

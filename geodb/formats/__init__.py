@@ -6,14 +6,14 @@ Names are imported on first use, so that a command that reads no file does not l
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from geodb.formats.layout import FIELDS, Layout
+from geodb.formats.read.layout import FIELDS, Layout
 
 if TYPE_CHECKING:
-    from geodb.formats.batch import Batch
-    from geodb.formats.photos import read_photos
-    from geodb.formats.places import read_places, read_region
-    from geodb.formats.results import write_results
-    from geodb.formats.sidecars import SidecarReport, write_sidecars
+    from geodb.formats.read.batch import Batch
+    from geodb.formats.read.photos import read_photos
+    from geodb.formats.read.places import read_places, read_region
+    from geodb.formats.write.results import write_results
+    from geodb.formats.write.sidecars import SidecarReport, write_sidecars
 
 __all__ = [
     "FIELDS",

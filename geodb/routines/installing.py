@@ -7,7 +7,7 @@ from pathlib import Path
 
 from geodb.errors import UnsupportedError
 from geodb.gazetteer import installed
-from geodb.store import gazetteer
+from geodb.store.estimation import gazetteer
 from geodb.store.session import Session
 
 _COMPILE = """

@@ -18,7 +18,7 @@ from numba.core import event
 
 _SECONDS = 0.1
 # Within the session, the server is in the middle of another statement.
-_LEFT_ALONE = ("importlib", "numba", "llvmlite", "geodb.routines.backend:Backend.query", __name__)
+_LEFT_ALONE = ("importlib", "numba", "llvmlite", "geodb.store.backend:Backend.query", __name__)
 
 
 class _Stop(BaseException):

@@ -3,8 +3,8 @@
 import json
 
 from geodb.routines import installing, interrupts
-from geodb.routines.backend import Backend, routine
-from geodb.store import locating, models, scoring, summaries, training
+from geodb.store.backend import Backend, routine
+from geodb.store.estimation import locating, models, scoring, summaries, training
 
 _SESSION = Backend()
 

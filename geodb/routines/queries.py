@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geodb.belief import packing
-from geodb.routines.backend import plan
+from geodb.store.backend import plan
 
 _MOST_AHEAD, _MOST_KNOWN = 16_384, 200_000
 # Judging areas this many times costs as much as setting all far ones aside.

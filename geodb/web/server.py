@@ -12,7 +12,7 @@ from typing import Any
 
 from geodb.errors import GeodbError, InputError, ServerError
 from geodb.resources import DATA
-from geodb.web import answers
+from geodb.api import page
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {
@@ -40,7 +40,7 @@ class MapServer(ThreadingHTTPServer):
             f"img-src 'self' {_tile_host(self.basemap)}; "
             "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
         )
-        self.db = answers.read_only(db)
+        self.db = page.read_only(db)
         self.key = secrets.token_urlsafe(16)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
@@ -83,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.FORBIDDEN, "Other sites cannot use this page.")
         elif not secrets.compare_digest(key, self.server.key.encode()):
             self._refuse(HTTPStatus.FORBIDDEN, "Open the whole address that geodb map printed.")
-        elif not (question := answers.QUESTIONS.get(self.path.removeprefix("/api/"))):
+        elif not (question := page.QUESTIONS.get(self.path.removeprefix("/api/"))):
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such question.")
         elif not re.fullmatch(r"[0-9]{1,9}", length) or int(length) > _LARGEST_REQUEST:
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "A request can hold at most 1 MB.")
@@ -92,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, question: Callable[..., Any], body: bytes) -> None:
         try:
-            answer = question(self.server.db, **answers.arguments(question, body))
+            answer = question(self.server.db, **page.arguments(question, body))
         except GeodbError as error:
             ours = isinstance(error, ServerError)
             self._refuse(HTTPStatus.BAD_GATEWAY if ours else HTTPStatus.BAD_REQUEST, str(error))
@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, bytes):
             self._send(HTTPStatus.OK, "text/csv", answer)
             return
-        if question is answers.start:
+        if question is page.start:
             answer["basemap"] = self.server.basemap
         self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
 

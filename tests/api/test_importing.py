@@ -8,7 +8,7 @@ from shapely.geometry import box, mapping
 
 import geodb
 from geodb.errors import InputError
-from geodb.store.importing import Loaded
+from geodb.store.loading.importing import Loaded
 from tests.helpers import add, rows, value
 
 PHOTOS = "id,tags,lat,lon\n1,paris,48.85,2.35\n2,rome,,\n3,oslo,,\n"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from geodb import embedded
-from geodb.embedded import account
+from geodb.install import embedded
+from geodb.install.embedded import account
 
 # Everything is loaded first, because this Python and this checkout may be closed to others.
 AS_ORDINARY_USER = """

@@ -1,7 +1,7 @@
 import os
 
 from geodb import resources
-from geodb.embedded.package import drop_old_copies, package_files
+from geodb.install.embedded.package import drop_old_copies, package_files
 
 
 def test_the_copy_is_laid_out_like_a_wheel(tmp_path, monkeypatch):

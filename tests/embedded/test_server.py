@@ -11,8 +11,8 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from geodb import embedded
-from geodb.embedded import Server, account, package
+from geodb.install import embedded
+from geodb.install.embedded import Server, account, package
 from geodb.errors import ServerError
 
 FILES = package.package_files()

@@ -11,7 +11,7 @@ from geodb.evaluation.outcomes import CIRCLES_M, Places
 from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import TOWN, decode
 from geodb.geometry import encoding, sphere
-from geodb.store import gazetteer, models
+from geodb.store.estimation import gazetteer, models
 from geodb.store.client import Client
 
 NAMES = ["China", "France", "India", "United States of America"]

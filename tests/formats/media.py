@@ -5,7 +5,7 @@ import struct
 import subprocess
 import zlib
 
-from geodb.embedded import exiftool
+from geodb.install import exiftool
 
 
 def _box(kind, *parts):

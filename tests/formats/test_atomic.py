@@ -2,11 +2,11 @@ import os
 import subprocess
 import sys
 
-from geodb.formats.atomic import replacing
+from geodb.formats.write.atomic import replacing
 
 WRITER = """
 import pathlib, sys
-from geodb.formats.atomic import replacing
+from geodb.formats.write.atomic import replacing
 with replacing(pathlib.Path(sys.argv[1])) as draft:
     draft.write_text("half")
     print(flush=True)

@@ -9,9 +9,10 @@ from datetime import datetime
 import pytest
 
 from geodb.errors import InputError
-from geodb.formats import read_photos, streams
-from geodb.formats.batch import PHOTO_SCHEMA
-from geodb.limits import MAX_LINE_LENGTH
+from geodb.formats import read_photos
+from geodb.formats.read import streams
+from geodb.formats.read.batch import PHOTO_SCHEMA
+from geodb.formats.values.limits import MAX_LINE_LENGTH
 from tests.formats.reading import read
 
 CLEAN = """id,owner,lat,lon,tags,title,taken

@@ -10,9 +10,10 @@ import pytest
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats import Layout, bounds, read_photos
-from geodb.formats.batch import PHOTO_SCHEMA
-from geodb.limits import MAX_NESTING
+from geodb.formats import Layout, read_photos
+from geodb.formats.values import bounds
+from geodb.formats.read.batch import PHOTO_SCHEMA
+from geodb.formats.values.limits import MAX_NESTING
 
 SEEDS = range(3)
 NOISE = [*"\0\t\n\r \"'\\,;|/:.-+?~%[](){}0159xXTZé東٣²😀", "1e999", "null", "ca.", "99999", "||"]

@@ -14,10 +14,11 @@ import pyarrow.parquet as pq
 import pyogrio
 import pytest
 
-from geodb import limits
+from geodb.formats.values import limits
 from geodb.errors import InputError
-from geodb.formats import Layout, read_photos, read_places, records
-from geodb.formats.rows import check_rows
+from geodb.formats import Layout, read_photos, read_places
+from geodb.formats.read import records
+from geodb.formats.read.rows import check_rows
 from tests.formats.reading import read
 from tests.formats.sheets import rows, write_xlsx
 
@@ -65,7 +66,7 @@ def test_a_document_of_too_many_values(save):
 
 
 def test_a_feature_that_is_too_large(save, monkeypatch):
-    monkeypatch.setattr("geodb.formats.geojson.MAX_FEATURE_BYTES", 1_000)
+    monkeypatch.setattr("geodb.formats.read.files.geojson.MAX_FEATURE_BYTES", 1_000)
     feature = {"properties": {"title": "t" * 900}, "geometry": None}
     collection = {"crs": "EPSG:3857", "features": [feature] * 3}
     assert read(save(json.dumps(collection)))[0].height == 3
@@ -75,7 +76,7 @@ def test_a_feature_that_is_too_large(save, monkeypatch):
 
 
 def test_long_json_lines_are_not_all_held_at_once(save, monkeypatch):
-    monkeypatch.setattr("geodb.formats.streams.BLOCK_LENGTH", 10_000)
+    monkeypatch.setattr("geodb.formats.read.streams.BLOCK_LENGTH", 10_000)
     to_column, held = records.to_column, []
 
     def counting(key, values, layout):
@@ -88,7 +89,7 @@ def test_long_json_lines_are_not_all_held_at_once(save, monkeypatch):
 
 
 def test_long_rows_are_split_into_tags_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr("geodb.formats.rows._PIECE_BYTES", 1_000)
+    monkeypatch.setattr("geodb.formats.read.rows._PIECE_BYTES", 1_000)
     [chunk] = records.read_records([(n, {"tags": "a," * 100}, None) for n in range(20)], Layout())
     batches = list(check_rows([replace(chunk, rejects=[(99, "bad", "x")])], Layout()))
     assert [batch.photos.height for batch in batches] == [4] * 5

@@ -3,7 +3,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from geodb.formats.markup import plain_text
+from geodb.formats.values.markup import plain_text
 from tests.formats.reading import read
 
 HTML = '<a href="http://x.org/?a&amp;b" rel="nofollow">Caf&eacute;</a><br />&quot;<b>L</b>yon&#34;'

@@ -11,8 +11,8 @@ import shapely
 
 from geodb.errors import InputError
 from geodb.formats import write_results
-from geodb.formats.geopackage import write_layer
-from geodb.formats.layers import write_polygons
+from geodb.formats.write.geopackage import write_layer
+from geodb.formats.write.layers import write_polygons
 from tests.formats.reading import read, run
 
 SUFFIXES = [".csv", ".parquet", ".geojson", ".gpkg"]

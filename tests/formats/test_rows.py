@@ -3,7 +3,7 @@ import pytest
 
 from geodb.errors import InputError
 from geodb.formats import read_photos
-from geodb.limits import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH
+from geodb.formats.values.limits import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH
 from tests.formats.reading import read
 
 

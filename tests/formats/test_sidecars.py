@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-from geodb.formats import SidecarReport, write_sidecars, xmp
+from geodb.formats import SidecarReport, write_sidecars
+from geodb.formats.values import xmp
 from tests.formats.media import edit, make, packet, xmp_of
 from tests.formats.reading import read
 

@@ -172,7 +172,7 @@ def test_real_samples(shared, name, photos, located, tags):
 def test_a_malformed_point_in_geojson_is_rejected(save, monkeypatch, kind, point):
     text = "\ufeff" + COLLECTION.replace("[0.0, 51.48]", point)
     if kind == "large":
-        monkeypatch.setattr("geodb.formats.photos._BATCH_BYTES", 10)
+        monkeypatch.setattr("geodb.formats.read.photos._BATCH_BYTES", 10)
     if kind == "projected":
         text = text[:-1] + ', "crs": {"type": "name", "properties": {"name": "EPSG:3857"}}}'
     photos, rejects = read(save(text, "a.geojson"))

@@ -1,6 +1,6 @@
 """What must hold of a database, whatever it went through."""
 
-from geodb.store import models, scoring
+from geodb.store.estimation import models, scoring
 from geodb.store.client import Client
 from tests.helpers import connect, rows, value
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from geodb import resources
 from geodb.arrays import cache
-from geodb.embedded import account
+from geodb.install.embedded import account
 from geodb.gazetteer import installed
 from tests.helpers import connect
 

@@ -8,9 +8,10 @@ from distributed import LocalCluster
 
 import geodb
 from geodb.errors import ServerError, UnsupportedError
-from geodb.store import cluster, corpus, scoring
+from geodb.distributed import cluster
+from geodb.store.estimation import corpus, scoring
 from geodb.store.client import Client
-from geodb.store.fleet import Fleet
+from geodb.store.estimation.deployment import Fleet
 from geodb.store.session import quiet
 from geodb.training import runs
 from tests.helpers import connect

@@ -13,10 +13,11 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy.orm import Session
 
 import geodb
-from geodb import embedded, orm, sample
-from geodb.embedded import account
+from geodb.install import embedded
+from geodb import orm, sample
+from geodb.install.embedded import account
 from geodb.errors import InputError, NotReadyError
-from geodb.store import scoring, training
+from geodb.store.estimation import scoring, training
 from geodb.store.client import Client
 from tests.helpers import connect, rows, value
 

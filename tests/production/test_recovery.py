@@ -13,9 +13,10 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import geodb
-from geodb import database, embedded, sample
+from geodb.install import database, embedded
+from geodb import sample
 from geodb.api import backups
-from geodb.embedded import account
+from geodb.install.embedded import account
 from geodb.errors import GeodbError
 from tests.helpers import add, connect, spare_the_disk, value
 from tests.production.checks import STORED, answers, assert_scored_afresh

@@ -6,7 +6,7 @@ import pytest
 
 import geodb
 from geodb.errors import GeodbError, NotReadyError
-from geodb.store import models
+from geodb.store.estimation import models
 from tests.helpers import add, connect, refused, rows, value
 from tests.production.checks import LOCATE, STORED, answers
 

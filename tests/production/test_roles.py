@@ -4,9 +4,9 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from geodb import database, embedded
+from geodb.install import database, embedded
 from geodb.api import health
-from geodb.store import extension
+from geodb.store.server import extension
 from tests.helpers import connect, value
 
 ROLES = ["stranger", "geodb_reader", "geodb_writer", "geodb_admin", "superuser"]

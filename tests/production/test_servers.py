@@ -8,7 +8,7 @@ import pytest
 
 import geodb
 from geodb import sample
-from geodb.store import extension
+from geodb.store.server import extension
 from tests.helpers import add, connect, copy_photos, load_boroughs, refused, value
 from tests.production.checks import ESTIMATES, MANHATTAN, REGIONS, STORED, answers
 

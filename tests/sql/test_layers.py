@@ -7,7 +7,7 @@ from psycopg.conninfo import make_conninfo
 
 import geodb
 from geodb.api import layers
-from geodb.store.results import Selection
+from geodb.store.search.results import Selection
 from tests.helpers import add, connect, refused, rows, value
 
 KEYS = {

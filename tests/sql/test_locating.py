@@ -3,7 +3,7 @@
 import pytest
 
 from geodb import sample
-from geodb.store import training
+from geodb.store.estimation import training
 from geodb.store.client import Client
 from tests.helpers import add, connect, copy_photos, load_boroughs, refused, rows, value
 

@@ -9,7 +9,7 @@ import pytest
 from geodb import sample
 from geodb.arrays import cache
 from geodb.gazetteer import installed
-from geodb.store import gazetteer, models, scoring, training
+from geodb.store.estimation import gazetteer, models, scoring, training
 from geodb.store.client import Client
 from tests.helpers import add, connect, copy_photos, refused, rows, value
 

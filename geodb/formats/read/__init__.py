@@ -1,0 +1,1 @@
+"""Photos and places in: from any source to checked rows."""

@@ -1,0 +1,1 @@
+"""Folders of photos and videos, and their sidecars."""

@@ -1,0 +1,1 @@
+"""What geodb sets up on this machine: the embedded server and ExifTool."""

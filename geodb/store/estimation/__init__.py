@@ -1,0 +1,1 @@
+"""Models as rows: training on stored photos, and storing their estimates."""

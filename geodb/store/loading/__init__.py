@@ -1,0 +1,1 @@
+"""Writing photos and places."""

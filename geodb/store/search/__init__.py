@@ -1,0 +1,1 @@
+"""Reading results: searches, layers and maps."""

@@ -1,0 +1,1 @@
+"""A database as a whole: installing, checking, backing up and sharding it."""
