@@ -28,8 +28,8 @@ from geodb.evaluation.outcomes import BELIEF, CIRCLES_M, Claims, Outcomes, Place
 from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.tables import Cell, Table
 from geodb.geometry import encoding, sphere
-from geodb.store.estimation import training
 from geodb.store.client import Client
+from geodb.store.estimation import training
 from geodb.training.corpus import Photos
 
 IN_NEW_YORK = ("flickr_manhattan", "nyc_listings")
@@ -79,24 +79,24 @@ def main() -> None:
     parser.add_argument("--load-boroughs", action="store_true", help="as places, before training")
     parser.add_argument("--details", action="store_true", help="every table of geodb evaluate")
     given = parser.parse_args()
-    chosen, rows = [runs.entrant(text) for text in given.method or [methods.DEFAULT]], []
+    chosen, rows = [runs.variant(text) for text in given.method or [methods.DEFAULT]], []
     with scratch.server() as url:
         for name in given.set or _every_run(given.folder):
             (train, test), cards = read(given.folder, name), {}
             places = _places(given.folder, name) if given.details or given.load_boroughs else {}
-            for entrant in chosen:
-                print(f"{name}: {entrant.label}", file=sys.stderr)
+            for variant in chosen:
+                print(f"{name}: {variant.label}", file=sys.stderr)
                 with scratch.fresh(url) as client:
                     if given.load_boroughs and "boroughs" in places:
                         _load(client, places["boroughs"])
                     try:
-                        found = measure(client, train, test, entrant, places)
+                        found = measure(client, train, test, variant, places)
                     except NotReadyError as error:
                         print(f"  skipped: {error.message}", file=sys.stderr)
                         continue
-                cards[entrant.label] = found.card
+                cards[variant.label] = found.card
                 rows.append(
-                    [f"{name} {entrant.label * (len(chosen) > 1)}".strip(), *summary(found)]
+                    [f"{name} {variant.label * (len(chosen) > 1)}".strip(), *summary(found)]
                 )
             for table in tables.of(cards) if cards and given.details else []:
                 print(f"{name}\n\n{_markdown(table)}", flush=True)
@@ -107,13 +107,13 @@ def measure(
     client: Client,
     train: pl.DataFrame,
     test: pl.DataFrame,
-    entrant: runs.Entrant,
+    variant: runs.Variant,
     places: Mapping[str, Places],
 ) -> Measured:
     """In an empty database, where test photo i gets the id i + 1."""
     hidden = test.with_columns(lon=None, lat=None)
     _insert(client, pl.concat([hidden, train], how="vertical_relaxed"))
-    training.train(client, entrant.method, entrant.options)
+    training.train(client, variant.method, variant.options)
     # The database trained on every row, whether or not the test file has its like.
     known = frames.located(train)
     split = splits.against(known, frames.located(test))._replace(train=known)
@@ -145,11 +145,11 @@ def read(folder: Path, run: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     def rows(name: str) -> pl.DataFrame:
         return pl.concat(b.photos for b in formats.read_photos(folder / "data" / f"{name}.csv.gz"))
 
-    run, _, variant = run.partition("+")
+    run, _, owners = run.partition("+")
     name, _, model = run.partition("@")
     test = rows(f"{name}.test").drop_nulls("lon")
     train = test.clear() if model == "nothing" else rows(f"{model or name}.train")
-    return train.with_columns(owner=pl.lit(OWNERS[variant], pl.String)) if variant else train, test
+    return train.with_columns(owner=pl.lit(OWNERS[owners], pl.String)) if owners else train, test
 
 
 def _every_run(folder: Path) -> list[str]:

@@ -19,8 +19,8 @@ import distributed
 import geodb
 from benchmarks import scratch, timing
 from geodb import resources
-from geodb.store.estimation import models
 from geodb.store.client import Client
+from geodb.store.estimation import models
 
 _AT_A_TIME = 1_000_000
 _TABLES = {"Photos": ["photo"], "Estimates": ["photo_mass"], "The model": ["area", "term"]}

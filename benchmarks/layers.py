@@ -11,8 +11,8 @@ from typing import Any
 import geodb
 from benchmarks import scratch, timing
 from geodb import sample
-from geodb.store.estimation import summaries
 from geodb.store.client import Client
+from geodb.store.estimation import summaries
 
 _MIDTOWN = (-73.985, 40.755)
 _CHUNK = 100_000

@@ -7,8 +7,8 @@ import polars as pl
 from benchmarks import peer
 from benchmarks.timing import command, report, steady
 from geodb import formats, methods
-from geodb.store.estimation import models
 from geodb.store.client import Client
+from geodb.store.estimation import models
 from geodb.store.estimation.scoring import CHUNK
 from geodb.text import fields
 from geodb.text.batch import Batch

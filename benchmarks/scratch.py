@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from geodb.install import database, embedded
-from geodb.store.server import install
 from geodb.store.client import Client
+from geodb.store.server import install
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def server() -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="geodb-") as folder:
         os.environ["GEODB_HOME"] = str(Path(folder, "home"))
         try:
-            url = embedded.start(database.furnish)
+            url = embedded.start(database.prepare_server)
             with Client(url) as client:
                 install.upgrade(client)
             yield url

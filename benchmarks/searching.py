@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import report, seconds, state
-from geodb.store.server import extension
 from geodb.store.client import Client
+from geodb.store.server import extension
 
 REGIONS = {
     "Manhattan": "geodb.place('Manhattan')",

@@ -51,7 +51,7 @@ _EXPORTS = {
     "api.sharding": ["claim_shards", "create_shards", "list_shards"],
     "api.training": ["drop_model", "list_models", "score", "train", "use_model"],
     "api.uses": ["derive_place", "heat_map", "telling_tags", "viewport"],
-    "formats.layout": ["Layout"],
+    "formats.read.layout": ["Layout"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

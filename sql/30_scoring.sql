@@ -1,10 +1,5 @@
 -- Keeping estimates in step with photos. sql/python/ replaces _score to work at once.
 
-CREATE OR REPLACE FUNCTION geodb._document(tags text[], title text, caption text)
-RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT concat(array_to_string(tags, E'\x1f'), E'\x1e', title, E'\x1e', caption)
-$$;
-
 CREATE OR REPLACE FUNCTION geodb.current_model()
 RETURNS integer LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
@@ -94,11 +89,11 @@ BEGIN
     ELSIF TG_OP = 'DELETE' THEN
         changed := ARRAY(SELECT id FROM old_rows WHERE geom IS NULL);
     ELSE
-        changed := ARRAY(
-            SELECT id FROM (SELECT id, tags, title, caption FROM old_rows WHERE geom IS NULL
-                            UNION ALL
-                            SELECT id, tags, title, caption FROM new_rows WHERE geom IS NULL) either
-            GROUP BY id, tags, title, caption HAVING count(*) = 1);
+        EXECUTE format('SELECT ARRAY(SELECT id FROM (SELECT id, %1$s FROM old_rows WHERE geom IS NULL
+                                                     UNION ALL
+                                                     SELECT id, %1$s FROM new_rows WHERE geom IS NULL) either
+                                     GROUP BY id, %1$s HAVING count(*) = 1)',
+                       array_to_string(geodb._inputs(), ', ')) INTO changed;
     END IF;
 
     FOR start IN 1..cardinality(changed) BY 10000 LOOP

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import psycopg
 import pytest
 
-from geodb.install import database, embedded
 from geodb import sample
 from geodb.arrays import cache
 from geodb.cli import main
 from geodb.gazetteer import installed
-from geodb.store.server import install
-from geodb.store.estimation import training
+from geodb.install import database, embedded
 from geodb.store.client import Client
+from geodb.store.estimation import training
+from geodb.store.server import install
 from geodb.training.model import Setting
 from tests.helpers import connect, copy_photos, load_boroughs, spare_the_disk
 
@@ -51,7 +51,7 @@ def setting():
 @pytest.fixture(scope="session")
 def clone(home):
     """`with clone(template) as url` gives a new database, and drops it afterwards."""
-    url = embedded.start(database.furnish)
+    url = embedded.start(database.prepare_server)
     spare_the_disk(url)
 
     @contextmanager

@@ -19,7 +19,7 @@ def test_a_set_is_within_a_point_of_the_manual(shared, empty_url, run):
     page = reference.PATH.with_name("accuracy.md").read_text(encoding="utf-8")
     published = re.search(rf"^\| {run} \|((?: [^|a-z]+ \|){{6}})$", page, re.MULTILINE)[1]
     with Client(empty_url) as client:
-        found = accuracy.measure(client, *accuracy.read(shared, run), runs.entrant("tree"), {})
+        found = accuracy.measure(client, *accuracy.read(shared, run), runs.variant("tree"), {})
     expected = numbers(published.split("|")[:4])
     assert len(expected) == 10
     assert numbers(accuracy.summary(found)[:4]) == pytest.approx(expected, abs=1)

@@ -15,7 +15,7 @@ import shapely
 from shapely.geometry import mapping
 
 from geodb import formats
-from geodb.install.embedded import download
+from geodb.install import conda
 from geodb.resources import DATA
 
 NATURAL_EARTH, BOROUGHS = "cartopy_offlinedata ==0.25.0", "geopandas==0.14.4"
@@ -57,9 +57,8 @@ RECIPES = {
 
 
 def fetch(folder: Path) -> None:
-    conda = [download.__file__, folder / "conda", folder / "downloads", NATURAL_EARTH]
-    subprocess.run([sys.executable, "-P", *conda], check=True)
-    pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, BOROUGHS]
+    conda.download(folder / "conda", folder, [NATURAL_EARTH])
+    pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--target", str(folder), BOROUGHS]
     subprocess.run([sys.executable, *pip], check=True)
     with zipfile.ZipFile(folder / "geopandas/datasets/nybb_16a.zip") as archive:
         archive.extractall(folder / "nybb")

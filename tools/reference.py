@@ -1,7 +1,7 @@
 """Write docs/sql.md from the catalog of the database in use: python -m tools.reference"""
 
-from geodb.install import database
 from geodb import resources
+from geodb.install import database
 from geodb.store.client import Client
 
 PATH = resources.PACKAGE.parent / "docs" / "sql.md"

@@ -6,16 +6,15 @@ from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
 
-from geodb.install import database, embedded
 from geodb.api.connection import explained, named_url, say
-from geodb.install.embedded.cluster import DATABASE
 from geodb.errors import InputError, NotReadyError
 from geodb.formats.write import atomic
-from geodb.store.server import dumps, install, shards
+from geodb.install import database, embedded
+from geodb.install.embedded.cluster import DATABASE
 from geodb.store.client import Client
+from geodb.store.server import databases, dumps, install, shards
 from geodb.store.server.dumps import Archive
 
-_DRAFT = f"{DATABASE}_being_restored"
 _ARCHIVE_MARK = b"PGDMP"
 
 
@@ -65,52 +64,27 @@ def restore(file: Path, *, db: str | None = None) -> str | None:
         raise InputError(f"{file} is not a backup.", "Give a file from geodb db backup.")
     with explained():
         with database.reach(None, say) as current:
-            url = current.url
-            used = current.query("SELECT EXISTS (SELECT FROM pg_stat_user_tables) AS so")[0]["so"]
+            url, used = current.url, databases.has_tables(current)
         with (
             Client(make_conninfo(url, dbname="postgres")) as server,
             server.exclusive("geodb.restore") as held,
         ):
             if not held:
                 raise NotReadyError("Another backup is being restored.", "Wait for it to finish.")
-            _restore_draft(server, file)
-            kept = _swap(server)
-            if not used:
-                server.query(f"DROP DATABASE {kept}")
+            kept = f"{DATABASE}_until_{datetime.now():%Y%m%d_%H%M%S}"
+            with databases.replacing(server, DATABASE, kept, used) as draft:
+                _fill(draft, file)
     return kept if used else None
 
 
-def _restore_draft(server: Client, file: Path) -> None:
-    url, drop = (
-        make_conninfo(server.url, dbname=_DRAFT),
-        f"DROP DATABASE IF EXISTS {_DRAFT} (FORCE)",
-    )
-    server.query(drop)
-    server.query(f"CREATE DATABASE {_DRAFT} TEMPLATE template0")
-    try:
-        missed = Archive(file.absolute(), embedded.program).restore(url)
-        with Client(url) as draft:
-            if not install.installed_version(draft):
-                raise InputError(f"{file} has no geodb in it.", "Give a file from geodb db backup.")
-            install.upgrade(draft)
-            draft.query("ANALYZE")
-    except BaseException:
-        server.query(drop)
-        raise
+def _fill(url: str, file: Path) -> None:
+    missed = Archive(file.absolute(), embedded.program).restore(url)
+    with Client(url) as draft:
+        if not install.installed_version(draft):
+            raise InputError(f"{file} has no geodb in it.", "Give a file from geodb db backup.")
+        install.upgrade(draft)
     for reason in missed:
         say(f"Not restored: {reason}.")
-
-
-def _swap(server: Client) -> str:
-    kept = f"{DATABASE}_until_{datetime.now():%Y%m%d_%H%M%S}"
-    ending = (
-        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1::name"
-    )
-    server.query(ending, DATABASE)
-    with server.transaction():
-        server.query(f"ALTER DATABASE {DATABASE} RENAME TO {kept}")
-        server.query(f"ALTER DATABASE {_DRAFT} RENAME TO {DATABASE}")
-    return kept
 
 
 def _is_archive(file: Path) -> bool:

@@ -4,11 +4,14 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import quote, urlencode
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
-from geodb.install import database
 from geodb.errors import GeodbError, InputError, NotReadyError, ServerError
+from geodb.install import database
+from geodb.install import embedded as embedded
 from geodb.store.client import Client
 
 # Few things are said, and each matters, so they are warnings: Python shows those by default.
@@ -55,3 +58,13 @@ def _translated(error: psycopg.Error) -> GeodbError:
 def _pass_on(notice: psycopg.errors.Diagnostic) -> None:
     if notice.severity_nonlocalized == "WARNING":
         say(" ".join(filter(None, [notice.message_primary, notice.message_hint])))
+
+
+def address(db: str | None) -> tuple[str, str | None]:
+    """The URL of a database that answers, and apart from it the password."""
+    with database.reach(db) if named_url(db) else connect(None) as client:
+        parts = {key: str(value) for key, value in conninfo_to_dict(client.url).items()}
+    secrets = {key: parts.pop(key) for key in list(parts) if "password" in key or "secret" in key}
+    if not secrets and "://" in client.url:
+        return client.url, None
+    return f"postgresql://?{urlencode(parts, quote_via=quote)}", secrets.get("password")

@@ -6,19 +6,18 @@ import polars as pl
 import shapely
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from geodb.install import database, embedded
 from geodb import sample
-from geodb.api import warming
 from geodb.api.connection import connect, explained, named_url, say
 from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
 from geodb.gazetteer.outlines import outlines
-from geodb.store.server import databases
-from geodb.store.loading import places
+from geodb.install import database, embedded
 from geodb.store.client import Client
-from geodb.store.session import Progress, quiet
+from geodb.store.loading import places
 from geodb.store.loading.sources import DEMO, Origin
+from geodb.store.server import databases, install
+from geodb.store.session import Progress, quiet
 
 _KNOWN, _UNKNOWN, _IN_NEW_YORK = 20_000, 2_000, 0.5
 
@@ -53,7 +52,7 @@ def demo(*, db: str | None = None, progress: Progress = quiet) -> Demo:
     photos = pl.concat([known, hidden.drop("lat", "lon")], how="diagonal")
     summary = run(photos, source=DEMO, db=db, progress=progress).summary
     if db == database.DEMO:
-        warming.warm_server(client.url)
+        install.warm_server(client.url)
     manhattan = boroughs["Manhattan"]
     there = hidden["ref"].filter(
         shapely.intersects_xy(manhattan, hidden.select("lon", "lat").to_numpy())
@@ -66,11 +65,14 @@ def demo(*, db: str | None = None, progress: Progress = quiet) -> Demo:
 def _own_database(db: str | None) -> str:
     named = named_url(db)
     if not named or named == database.DEMO:
-        with explained(), Client(embedded.start(lambda to: database.furnish(to, say), say)) as own:
-            databases.create(own, database.DEMO)
+        with (
+            explained(),
+            Client(embedded.start(lambda to: database.prepare_server(to, say), say)) as own,
+        ):
+            databases.create_demo(own, database.DEMO)
         return database.DEMO
     with explained(), database.reach(named) as client:
-        return databases.beside(client)
+        return databases.demo_beside(client)
 
 
 def _without_secrets(url: str) -> str:

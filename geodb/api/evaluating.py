@@ -12,29 +12,29 @@ import shapely
 from geodb.api import warming
 from geodb.api.connection import connect, say
 from geodb.api.origins import label
+from geodb.api.outputs import refuse_overwriting
 from geodb.errors import InputError
 from geodb.evaluation import cells as error_cells
 from geodb.evaluation import comparison, frames, runs, splits
+from geodb.evaluation import tables as tables
 from geodb.evaluation.comparison import Evaluation
 from geodb.evaluation.outcomes import Places
 from geodb.evaluation.report import page
-from geodb.evaluation.runs import Entrant, Ground
+from geodb.evaluation.runs import Context, Variant
 from geodb.evaluation.scorecards import PRECISION
 from geodb.formats import Layout, read_photos
+from geodb.formats.read.batch import PHOTO_SCHEMA
 from geodb.formats.write import layers
 from geodb.formats.write.atomic import replacing
-from geodb.formats.read.batch import PHOTO_SCHEMA
-from geodb.gazetteer import installed
 from geodb.methods import DEFAULT
-from geodb.store.estimation import corpus, gazetteer
-from geodb.store.loading import sources
+from geodb.store import state
 from geodb.store.client import Client
-from geodb.store.estimation.deployment import LONE
+from geodb.store.estimation import corpus, gazetteer
+from geodb.store.estimation.deployment import SINGLE
+from geodb.store.loading import sources
 from geodb.store.session import Progress, quiet
 from geodb.training.corpus import Photos
 
-_CURRENT = "SELECT method, options FROM geodb.model WHERE id = (SELECT model_id FROM geodb.state)"
-_PLACES = "SELECT name, ST_AsBinary(geom) AS wkb FROM geodb.place ORDER BY id"
 _SYNTHETIC = " They include the demo's synthetic photos."
 
 
@@ -61,20 +61,23 @@ def evaluate(
     `split="photo"` of the photos. `test` is a file or data frame to test on instead.
     `report` names an HTML page to write, and `cells` a GIS layer of the median error per cell.
     """
-    entrants = [runs.entrant(text, options) for text in _listed(methods) or [DEFAULT]]
+    variants = [runs.variant(text, options) for text in _listed(methods) or [DEFAULT]]
     kinds, share = _listed(split) or ["owner"], 0.2 if hold_out is None else hold_out
     if test is not None and (split or hold_out is not None):
         raise InputError("A test file leaves nothing to hold out.", "Give the file or a split.")
     for kind in kinds:
         splits.check(kind, share, seed)
-    comparison.check(entrants, precision)
+    comparison.check(variants, precision)
     _check_outputs(test, report, cells, cell_km)
     tested = None if test is None else _read(test, layout or Layout())
     warming.announce_compiling()
     with connect(db) as client:
-        if not methods and not options and (current := client.query(_CURRENT)):
-            entrants = [Entrant(current[0]["method"], **current[0])]
-        photos = corpus.located_photos(client, LONE, _checked_source(entrants), progress)
+        for path in filter(None, [report, cells]):
+            refuse_overwriting(client, path)
+        for model in () if methods or options else state.list_models(client):
+            if model["current"]:
+                variants = [Variant(model["method"], model["method"], model["options"])]
+        photos = corpus.located_photos(client, SINGLE, _checked_source(variants), progress)
         photos = photos._replace(documents=np.array(list(photos.documents), object))
         if tested is None:
             progress("Holding photos out", 0, 0)
@@ -83,7 +86,7 @@ def evaluate(
             parts = [splits.against(photos, tested)]
         if sources.has_demo(client):
             parts = [part._replace(how=part.how + _SYNTHETIC) for part in parts]
-        found = comparison.compare(parts, entrants, _ground(client, progress), precision)
+        found = comparison.compare(parts, variants, _context(client, progress), precision)
     if report:
         with replacing(Path(report)) as draft:
             draft.write_text(page(found), "utf-8")
@@ -125,20 +128,17 @@ def _read(test: Any, layout: Layout) -> Photos:
     return photos
 
 
-def _checked_source(entrants: Sequence[Entrant]) -> str | None:
-    named = {entrant.options.get("calibrate_on") or None for entrant in entrants} - {None}
+def _checked_source(variants: Sequence[Variant]) -> str | None:
+    named = {variant.options.get("calibrate_on") or None for variant in variants} - {None}
     if len(named) > 1:
         raise InputError("The methods calibrate on different sources.", "Evaluate them apart.")
     return next(iter(named), None)
 
 
-def _ground(client: Client, progress: Progress) -> Ground:
+def _context(client: Client, progress: Progress) -> Context:
     gazetteer.ensure(client)
-    digest = client.query("SELECT gazetteer FROM geodb.state")[0]["gazetteer"]
-    ours = digest == installed.digest(client.cache)
-    names = installed.toponyms(client.cache)[0] if ours else gazetteer.read(client)
     places = {"countries": runs.countries()}
-    if rows := client.query(_PLACES):
+    if rows := corpus.loaded_places(client):
         polygons = shapely.from_wkb(np.array([row["wkb"] for row in rows], object))
         places[runs.LOADED] = Places([row["name"] for row in rows], polygons)
-    return Ground(corpus.setting(client, progress), names, places)
+    return Context(corpus.setting(client, progress), gazetteer.names(client), places)

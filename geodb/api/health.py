@@ -1,47 +1,21 @@
 """Checking a database, bringing it up to date, and giving a server the extension."""
 
 import subprocess
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-import psycopg
-
-from geodb.install import database, embedded
 from geodb.api.connection import explained, named_url, say
-from geodb.errors import InputError, ServerError
-from geodb.store.server import extension, install, shards
+from geodb.errors import InputError
+from geodb.install import database, embedded
 from geodb.store.client import Client
-from geodb.store.session import Progress, quiet
+from geodb.store.server import extension, install, shards
+from geodb.store.server.health import Finding, findings
 from geodb.store.server.shards import Shard
-
-_SERVER = """
-    SELECT split_part(current_setting('server_version'), ' ', 1) AS postgresql,
-           (SELECT extversion FROM pg_extension WHERE extname = 'postgis') AS postgis"""
-_STATE = """
-    SELECT m.id, m.method, geodb.pending_count() AS pending, gazetteer IS NOT NULL AS gazetteer,
-           (SELECT count(*) = 4 FROM pg_trigger WHERE tgrelid = 'geodb.photo'::regclass
-            AND tgfoid = 'geodb._follow_photos'::regproc AND tgenabled IN ('O', 'A')) AS triggers,
-           has_table_privilege(to_regrole('geodb_reader'), 'geodb.photo', 'SELECT') AS roles
-    FROM geodb.state LEFT JOIN geodb.model m ON m.id = model_id"""
-_UNSCORED = """
-    SELECT count(*) FROM geodb.photo p WHERE geom IS NULL AND NOT EXISTS (
-        SELECT FROM geodb.photo_mass WHERE photo_id = p.id AND model_id = $1::integer)"""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`ok` is false if geodb cannot work, or gives incomplete answers, until `hint` is followed."""
-
-    name: str
-    found: str
-    ok: bool = True
-    hint: str = ""
+from geodb.store.session import Progress, quiet
 
 
 def check(*, db: str | None = None) -> list[Finding]:
     with explained(), database.reach(db, say) as client:
-        return list(_findings(client))
+        return list(findings(client))
 
 
 def upgrade(*, db: str | None = None, progress: Progress = quiet) -> str:
@@ -64,7 +38,7 @@ def _upgrade(client: Client, warm_up: bool, progress: Progress) -> None:
     install.upgrade(client)
     if warm_up and install.has_python(client):
         progress("Compiling the scoring code on the server", 0, 0)
-        client.query("CALL geodb.warm_up()")
+        install.warm_up(client)
 
 
 def install_extension(pg_config: str = "pg_config", into: Path | None = None) -> Path:
@@ -83,77 +57,3 @@ def _shared_folder(pg_config: str) -> Path:
     except (OSError, subprocess.CalledProcessError) as error:
         hint = "Name the server's own, as in --pg-config /usr/lib/postgresql/15/bin/pg_config."
         raise InputError(f"{pg_config} cannot be run.", hint) from error
-
-
-def _findings(client: Client) -> Iterator[Finding]:
-    server, found = client.query(_SERVER)[0], install.installed_version(client)
-    yield Finding("PostgreSQL", server["postgresql"])
-    if server["postgis"]:
-        yield Finding("PostGIS", server["postgis"])
-    else:
-        yield Finding("PostGIS", "not enabled", False, "Run CREATE EXTENSION postgis.")
-    if found == extension.version():
-        yield Finding("geodb", found)
-    else:
-        has = f"{found}, but this is {extension.version()}" if found else "not installed"
-        yield Finding("geodb", has, False, install.remedy(found))
-    if found:
-        yield _python(client)
-    if found == extension.version():
-        addresses = shards.addresses(client)
-        yield from _of_shards(client, addresses) if addresses else _contents(client)
-
-
-def _of_shards(router: Client, addresses: dict[int, str]) -> Iterator[Finding]:
-    for number, url in addresses.items():
-        try:
-            with Shard(number, url) as shard:
-                faults = [finding for finding in _findings(shard) if not finding.ok]
-                yield from (replace(f, name=f"Shard {number}: {f.name}") for f in faults)
-                if not faults:
-                    yield Finding(f"Shard {number}", shard.address)
-        except ServerError as error:
-            yield Finding(f"Shard {number}", error.message.rstrip("."), False, error.hint)
-    try:
-        router.query("SELECT FROM geodb._in_step")
-    except psycopg.Error as error:
-        hint = error.diag.message_hint or "Start it, or give its address with ALTER SERVER."
-        yield Finding("Router", str(error.diag.message_primary).rstrip("."), False, hint)
-    else:
-        model = router.query("SELECT model_id FROM geodb.state")[0]["model_id"]
-        yield Finding("Router", f"in step with its shards, on model {model or 'none'}")
-
-
-def _python(client: Client) -> Finding:
-    if not install.has_python(client):
-        return Finding(
-            "PL/Python", "not in use", hint="Photos written in SQL wait for geodb score."
-        )
-    try:
-        client.query("SELECT geodb._python('answer', '[]')")
-    except psycopg.Error as error:
-        hint = error.diag.message_hint or "Run geodb db install on the server, and follow it."
-        return Finding("PL/Python", str(error.diag.message_primary).rstrip("."), False, hint)
-    return Finding("PL/Python", "in use")
-
-
-def _contents(client: Client) -> Iterator[Finding]:
-    with client.transaction():  # The counts must be of one moment.
-        client.query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        state = client.query(_STATE)[0]
-        unscored = client.query(_UNSCORED, state["id"])[0]["count"] if state["id"] else 0
-    if not state["gazetteer"]:
-        yield Finding("Gazetteer", "missing", False, "Run geodb db upgrade.")
-    if not state["triggers"]:
-        yield Finding("Triggers", "missing or disabled", False, "Run geodb db upgrade, then train.")
-    if not state["roles"]:
-        hint = "For readers and writers, upgrade as a role that may create roles."
-        yield Finding("Roles", "not in use", hint=hint)
-    if state["id"] is None:
-        yield Finding("Model", "none", hint="Run geodb train.")
-    else:
-        yield Finding("Model", f"{state['id']} ({state['method']})")
-    hint = "Run geodb score." if state["pending"] else ""
-    yield Finding("Pending photos", f"{state['pending']:,}", not state["pending"], hint)
-    if missed := unscored - state["pending"]:
-        yield Finding("Photos that the triggers missed", f"{missed:,}", False, "Run geodb train.")

@@ -11,12 +11,14 @@ import polars as pl
 
 from geodb.api.connection import connect, explained, say
 from geodb.api.origins import label, origin_of, path_text
+from geodb.api.outputs import refuse_overwriting
 from geodb.api.rejects import Rejected, RejectLog, Undated
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
 from geodb.formats import Layout, read_photos
-from geodb.store.loading import importing
+from geodb.store import state
 from geodb.store.client import Client
+from geodb.store.loading import curation, importing
 from geodb.store.loading.importing import Loaded, Rows
 from geodb.store.session import Progress, quiet
 
@@ -56,6 +58,8 @@ def import_photos(
     files = list(files) if isinstance(files, list | tuple) else [files]
     _check_paths(files, rejects)
     with connect(db, create=True) as client:
+        if rejects:
+            refuse_overwriting(client, rejects)
         with client.transaction(), ExitStack() as stack:
             log = RejectLog(Path(rejects) if rejects else None, stack)
             loads = _load(client, files, source, layout or Layout(), log, progress)
@@ -73,7 +77,7 @@ def _follow_up(client: Client, loads: list[Loaded], score: bool, progress: Progr
     importing.analyze(client, loads)
     if not score:
         return None
-    has_model = client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None
+    has_model = state.model_id(client) is not None
     scored = score_pending(client, progress) if has_model else None
     if (changed := sum(one.added + one.updated for one in loads)) or scored:
         recount_layers(client, progress, changed)
@@ -87,26 +91,7 @@ def accept(
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         raise InputError(f"{lat:g}, {lon:g} is not on Earth.", "Give latitude, then longitude.")
     with connect(db) as client:
-        photo_id = _photo_id(client, photo, source) if isinstance(photo, str) else photo
-        sql = "SELECT geodb.accept($1::bigint, ST_Point($2::float8, $3::float8, 4326))"
-        client.query(sql, photo_id, lon, lat)
-    return photo_id
-
-
-def _photo_id(client: Client, ref: str, source: str | None) -> int:
-    found = client.query(
-        """SELECT id, source FROM geodb.photo
-           WHERE ref = $1::text AND source = coalesce($2::text, source) ORDER BY source""",
-        ref,
-        source,
-    )
-    if not found:
-        within = f" in source {source!r}" if source else ""
-        raise InputError(f"No photo{within} has the ref {ref!r}.", "Give the id from your file.")
-    if len(found) > 1:
-        hint = f"Name its source: {', '.join(row['source'] for row in found)}."
-        raise InputError(f"{len(found)} photos have the ref {ref!r}.", hint)
-    return found[0]["id"]
+        return curation.accept(client, photo, source, lon, lat)
 
 
 def _check_paths(files: Sequence[Any], rejects: Path | str | None) -> None:

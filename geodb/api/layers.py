@@ -36,7 +36,7 @@ def save(name: str, chosen: Selection, *, db: str | None = None) -> Saved:
 
 def drop(name: str, *, db: str | None = None) -> None:
     with connect(db) as client:
-        client.query("CALL geodb.drop_layer($1::text)", name)
+        layers.drop(client, name)
 
 
 def refresh(*, db: str | None = None, progress: Progress = quiet) -> None:

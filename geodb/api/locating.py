@@ -1,6 +1,5 @@
 """Placing one set of tags, with the reasons."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,19 +11,9 @@ from geodb.api.connection import connect, say
 from geodb.api.training import train
 from geodb.belief.regions import CONFIDENCES
 from geodb.geometry import sphere
+from geodb.store import state
 from geodb.store.estimation import locating, models
-from geodb.store.client import Client
 from geodb.store.session import Progress, Row, quiet
-from geodb.text import fields
-
-_ESTIMATE = """
-    SELECT place, ST_Y(geom) AS lat, ST_X(geom) AS lon, radius_m, model_id,
-           ARRAY[ST_AsBinary(region_50), ST_AsBinary(region_75),
-                 ST_AsBinary(region_90), ST_AsBinary(region_95)] AS regions
-    FROM geodb._unpack($1::jsonb)"""
-_PARTS = """
-    SELECT term, field, part, voices, place, radius_m, ignored
-    FROM geodb._unpack_parts($1::jsonb)"""
 
 
 @dataclass(frozen=True)
@@ -74,28 +63,16 @@ def locate(
     """Where a photo with this text was taken. A database without a model gets one first."""
     warming.announce_compiling()
     with connect(db) as client:
-        document = checked_document(client, tags, title, caption)
-        if client.query("SELECT model_id FROM geodb.state")[0]["model_id"] is None:
+        document = locating.checked_document(client, tag_list(tags), title, caption)
+        if state.model_id(client) is None:
             say("There is no model yet, so one is trained now.")
             train(db=db, progress=progress)
-        stored = models.current(client)
-        found = dict(client.query(_ESTIMATE, json.dumps(locating.locate(stored, document)))[0])
-        parts = client.query(_PARTS, json.dumps(locating.explain(stored, document)))
-    found["regions"] = _regions(found)
-    return Location(**found, terms=[Term(**part) for part in parts])
+        found, parts = locating.as_rows(client, models.current(client), document)
+    return Location(**{**found, "regions": _regions(found)}, terms=[Term(**part) for part in parts])
 
 
 def tag_list(tags: Iterable[str] | str) -> list[str]:
     return [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else list(tags)
-
-
-def checked_document(
-    client: Client, tags: Iterable[str] | str, title: str | None = None, caption: str | None = None
-) -> str:
-    tags = tag_list(tags)
-    check = "SELECT geodb._check_photo(NULL, $1::text[], $2::text, $3::text, NULL)"
-    client.query(check, tags, title, caption)
-    return fields.document(tags, title, caption)
 
 
 def _regions(found: Row) -> list[Region]:

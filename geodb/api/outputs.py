@@ -5,8 +5,8 @@ from pathlib import Path
 
 from geodb.api.origins import label
 from geodb.errors import InputError
-from geodb.store.search import results
 from geodb.store.client import Client
+from geodb.store.search import results
 
 
 def refuse_overwriting(client: Client, output: Path | str, *inputs: Path | str | None) -> None:

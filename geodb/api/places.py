@@ -41,14 +41,14 @@ def load_places(
 
 def list_places(*, db: str | None = None) -> pl.DataFrame:
     with connect(db) as client:
-        rows = client.query("SELECT id, name, source FROM geodb.place ORDER BY source, name, id")
+        rows = places.listed(client)
     return pl.DataFrame(rows, {"id": pl.Int32, "name": pl.String, "source": pl.String})
 
 
 def remove_places(source: str, *, db: str | None = None) -> int:
     """Remove the places of one source, and say how many there were."""
     with connect(db) as client:
-        gone = client.query("DELETE FROM geodb.place WHERE source = $1::text RETURNING id", source)
+        gone = places.remove(client, source)
     if not gone:
         raise InputError(f"No place has the source {source!r}.", "See geodb places list.")
-    return len(gone)
+    return gone

@@ -12,9 +12,10 @@ from geodb import formats
 from geodb.api.connection import connect, say
 from geodb.api.outputs import refuse_overwriting
 from geodb.errors import InputError
-from geodb.store.search import results
-from geodb.store.loading import sources
+from geodb.store import state
 from geodb.store.client import Client
+from geodb.store.loading import sources
+from geodb.store.search import results
 from geodb.store.search.results import MEASURES, Circle, Selection
 from geodb.store.session import Progress, quiet
 
@@ -113,6 +114,13 @@ def _searchable(region: Region | None) -> str | bytes | Circle | None:
     return shape.wkb
 
 
+def check_name(path: Path) -> None:
+    """Refuse a file that results cannot be written as, before any long work."""
+    from geodb.formats.write.results import format_of
+
+    format_of(path)
+
+
 def count(chosen: Selection, db: str | None) -> int:
     with connect(db) as client:
         return results.count(client, chosen)
@@ -160,5 +168,5 @@ def _check(client: Client, chosen: Selection) -> None:
         hint = f"The sources are: {', '.join(sorted(used)[:20]) or 'none'}."
         raise InputError(f"No photo has the source {chosen.source!r}.", hint)
     # A search warns of these itself.
-    if chosen.region is None and (n := client.query("SELECT geodb.pending_count() AS n")[0]["n"]):
+    if chosen.region is None and (n := state.pending_count(client)):
         say(f"{n:,} photos are not scored yet. Run geodb score.")

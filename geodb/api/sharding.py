@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from geodb.install import database
 from geodb.api.connection import connect, explained, say
 from geodb.api.training import score_pending
 from geodb.errors import GeodbError, InputError
+from geodb.install import database
+from geodb.store import state
 from geodb.store.server import routing, shards
 from geodb.store.server.routing import MOST_SHARDS
-from geodb.store.session import Progress, quiet
 from geodb.store.server.shards import Shard
-
-_COUNTS = """
-    SELECT count(geom) AS known, count(*) - count(geom) AS unlocated,
-           geodb.pending_count() AS pending, (SELECT model_id FROM geodb.state) FROM geodb.photo"""
+from geodb.store.session import Progress, quiet
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,7 @@ def create_shards(
         opened = [stack.enter_context(_set_up(*one)) for one in enumerate(urls, 1)]
         progress("Moving photos to their shards", 0, 0)
         routing.create(router, opened)
-        for shard in opened:
-            shard.query("ANALYZE geodb.photo, geodb.area (model_id, id)")
-        if router.query("SELECT model_id FROM geodb.state")[0]["model_id"] is not None:
+        if state.model_id(router) is not None:
             score_pending(router, progress)
     return list_shards(db=db)
 
@@ -59,7 +54,7 @@ def claim_shards(*, db: str | None = None) -> list[ShardInfo]:
 def list_shards(*, db: str | None = None) -> list[ShardInfo]:
     """A router's shards. Any other database has none."""
     with connect(db) as router, shards.opened(router) as opened:
-        return [ShardInfo(one.number, one.address, **one.query(_COUNTS)[0]) for one in opened]
+        return [ShardInfo(one.number, one.address, **one.counts()) for one in opened]
 
 
 def _set_up(number: int, url: str) -> Shard:

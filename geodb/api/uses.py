@@ -10,9 +10,9 @@ import shapely
 
 from geodb.api import results, warming
 from geodb.api.connection import connect
-from geodb.api.locating import checked_document, tag_list
+from geodb.api.locating import tag_list
 from geodb.store.estimation import locating, models
-from geodb.store.search.results import as_geometry
+from geodb.store.search import uses
 from geodb.store.session import Row
 
 _TELLING = {"term": pl.String, "voices": pl.Int64, "share": pl.Float64, "lift": pl.Float64}
@@ -40,14 +40,13 @@ def viewport(
     db: str | None = None,
 ) -> Viewport:
     """The view of a map that shows a photo with these tags. Without evidence it is the world."""
-    sql = "SELECT * FROM geodb._viewport($1::jsonb, $2::float8, $3::integer, $4::integer)"
-    return Viewport(**_ask(sql, tags, confidence, width, height, db=db)[0])
+    return Viewport(**_ask(uses.VIEWPORT, tags, confidence, width, height, db=db)[0])
 
 
 def heat_map(tags: Iterable[str] | str, *, db: str | None = None) -> dict[float, shapely.Geometry]:
     """Where the tags' possibility is 1, 0.75, 0.5 and 0.25. It is 0 elsewhere."""
-    sql = "SELECT possibility, ST_AsBinary(geom) AS band FROM geodb._heat_map($1::jsonb)"
-    return {row["possibility"]: shapely.from_wkb(row["band"]) for row in _ask(sql, tags, db=db)}
+    bands = _ask(uses.HEAT_MAP, tags, db=db)
+    return {row["possibility"]: shapely.from_wkb(row["band"]) for row in bands}
 
 
 def derive_place(
@@ -59,24 +58,21 @@ def derive_place(
 ) -> shapely.Geometry:
     """Save where people use a name as a place. `tags` say which is meant: ["midtown", "nyc"]."""
     tags = tag_list(tags or [name])
-    sql = """SELECT ST_AsBinary(geodb._derive_place($1::jsonb, $2::text, $3::text[], $4::float8))
-             AS outline"""
-    return shapely.from_wkb(_ask(sql, tags, name, tags, confidence, db=db)[0]["outline"])
+    found = _ask(uses.DERIVE_PLACE, tags, name, tags, confidence, db=db)
+    return shapely.from_wkb(found[0]["outline"])
 
 
 def telling_tags(place: results.Region, limit: int = 10, *, db: str | None = None) -> pl.DataFrame:
     """The terms that characterise a Shapely point, or any region that `find` takes."""
     region = results.select(place, (None, None, None), False, None, None).region
-    values: list[Any] = [limit]
-    shape = as_geometry(region or "", values)
     with connect(db) as client:
-        sql = f"SELECT * FROM geodb.telling_tags({shape}, $1::integer)"
-        return pl.DataFrame(client.query(sql, *values), _TELLING)
+        return pl.DataFrame(uses.telling_tags(client, region, limit), _TELLING)
 
 
 def _ask(sql: str, tags: Iterable[str] | str, *values: Any, db: str | None) -> Sequence[Row]:
     """Run a query whose first value is the tags' estimate, which is worked out here."""
     warming.announce_compiling()
     with connect(db) as client:
-        placed = locating.locate(models.current(client), checked_document(client, tags))
+        document = locating.checked_document(client, tag_list(tags))
+        placed = locating.locate(models.current(client), document)
         return client.query(sql, json.dumps(placed), *values)

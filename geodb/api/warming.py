@@ -1,9 +1,7 @@
 """The waits that happen once: compiling kernels here, and filling the server's caches."""
 
 import functools
-from contextlib import suppress
 
-import psycopg
 from numba.core import event
 
 from geodb.api.connection import say
@@ -24,10 +22,3 @@ class _Announcer(event.Listener):
 @functools.cache
 def announce_compiling() -> None:
     event.register("numba:compile", _Announcer())
-
-
-def warm_server(url: str) -> None:
-    """Have the server load the current model. It finishes a query whose client has left."""
-    with suppress(psycopg.Error), psycopg.connect(url, autocommit=True) as connection:
-        connection.pgconn.send_query(b"SELECT FROM geodb.locate('{paris}', 'In New York')")
-        connection.pgconn.finish()

@@ -5,7 +5,6 @@ import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote, urlencode
 
 import typer
 
@@ -30,20 +29,22 @@ Backup = Annotated[Path, typer.Argument(metavar="FILE", help="An archive of pg_d
 @app.command()
 def url(db: Db = None, json: Json = False) -> None:
     """Print the database's URL, without any password. Starts the embedded server."""
-    address, _ = _address(db)
+    from geodb.api import connection
+
+    address, _ = connection.address(db)
     out_result({"url": address}, address, json)
 
 
 @app.command()
 def start(db: Db = None, json: Json = False) -> None:
     """Start the embedded server. Other commands do so when they need it."""
-    from geodb.install import embedded
+    from geodb.api import connection
 
     _refuse_named(db)
-    address, _ = _address(None)
+    address, _ = connection.address(None)
     out_result(
-        {"url": address, "home": embedded.home()},
-        f"The server is running, with its data in {embedded.home()}.",
+        {"url": address, "home": connection.embedded.home()},
+        f"The server is running, with its data in {connection.embedded.home()}.",
         json,
     )
 
@@ -51,10 +52,10 @@ def start(db: Db = None, json: Json = False) -> None:
 @app.command()
 def stop(db: Db = None, json: Json = False) -> None:
     """Stop the embedded server. Its data stays."""
-    from geodb.install import embedded
+    from geodb.api import connection
 
     _refuse_named(db)
-    stopped = embedded.stop()
+    stopped = connection.embedded.stop()
     out_result(
         {"stopped": stopped},
         "The server has stopped." if stopped else "The server was not running.",
@@ -65,11 +66,12 @@ def stop(db: Db = None, json: Json = False) -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def psql(context: typer.Context, db: Db = None) -> None:
     """Open psql on the database. Other arguments go to psql."""
-    from geodb.install import embedded
-    from geodb.api.connection import named_url
+    from geodb.api import connection
 
-    address, password = _address(db)
-    program = (named_url(db) and shutil.which("psql")) or str(embedded.program("psql"))
+    address, password = connection.address(db)
+    program = (connection.named_url(db) and shutil.which("psql")) or str(
+        connection.embedded.program("psql")
+    )
     # Anyone can read a process's arguments, but not its environment.
     environment = dict(os.environ) | ({"PGPASSWORD": password} if password else {})
     os.execve(program, [program, "--dbname", address, *context.args], environment)
@@ -156,18 +158,3 @@ def _refuse_named(db: str | None) -> None:
     if db:
         raise InputError("geodb starts and stops only its embedded server.", "Leave out --db.")
     os.environ.pop("GEODB_URL", None)
-
-
-def _address(db: str | None) -> tuple[str, str | None]:
-    """The URL of a database that answers, and apart from it the password."""
-    from psycopg.conninfo import conninfo_to_dict
-
-    from geodb.install import database
-    from geodb.api.connection import connect, named_url
-
-    with database.reach(db) if named_url(db) else connect(None) as client:
-        parts = {key: str(value) for key, value in conninfo_to_dict(client.url).items()}
-    secrets = {key: parts.pop(key) for key in list(parts) if "password" in key or "secret" in key}
-    if not secrets and "://" in client.url:
-        return client.url, None
-    return f"postgresql://?{urlencode(parts, quote_via=quote)}", secrets.get("password")

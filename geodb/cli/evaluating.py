@@ -24,8 +24,7 @@ from geodb.cli.options import (
 from geodb.cli.terminal import out, say
 
 if TYPE_CHECKING:
-    from geodb.evaluation.comparison import Evaluation
-    from geodb.evaluation.tables import Cell, Table
+    from geodb.api.evaluating import Evaluation, tables
 
 Methods = Annotated[
     list[str] | None,
@@ -93,7 +92,7 @@ def evaluate(
 
 
 def _show(result: "Evaluation") -> None:
-    from geodb.evaluation import tables
+    from geodb.api.evaluating import tables
 
     for line in result.summary():
         _paragraph(line)
@@ -106,7 +105,7 @@ def _show(result: "Evaluation") -> None:
             _table(table)
 
 
-def _table(table: "Table") -> None:
+def _table(table: "tables.Table") -> None:
     out()
     out(table.title, bold=True)
     _paragraph(table.note, dim=True)
@@ -116,7 +115,7 @@ def _table(table: "Table") -> None:
     terminal.table(headings, zip(labels, *columns, strict=True))
 
 
-def _column(cells: "tuple[Cell, ...]") -> list[str]:
+def _column(cells: "tuple[tables.Cell, ...]") -> list[str]:
     """Details are padded alike, so that the figures before them line up."""
     details = [f" ({cell.detail})" if cell.detail else "" for cell in cells]
     width = max(map(len, details))

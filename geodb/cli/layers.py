@@ -11,7 +11,7 @@ from geodb.cli.options import Db, Json, option
 from geodb.cli.terminal import counted, out, out_result, say
 
 if TYPE_CHECKING:
-    from geodb.store.search.results import Selection
+    from geodb.api.results import Selection
 
 app = options.group()
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from geodb import Layout
 from geodb.errors import InputError
-from geodb.formats import Layout
 
 _METRES = {"": 1, "m": 1, "km": 1000, "mi": 1609.344}
 

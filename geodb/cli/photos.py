@@ -150,9 +150,9 @@ def accept(
 
 def _check_output(output: Path, files: list[str]) -> None:
     """Refuse now what would otherwise fail only after training."""
-    from geodb.formats.write.results import format_of
+    from geodb.api.results import check_name
 
-    format_of(output)
+    check_name(output)
     if str(output) == "-":
         raise InputError("The summary goes to standard output.", "Use geodb export - afterwards.")
     if not output.parent.is_dir():

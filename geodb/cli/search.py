@@ -16,8 +16,7 @@ from geodb.errors import InputError
 
 if TYPE_CHECKING:
     from geodb.api.locating import Location
-    from geodb.api.results import Region
-    from geodb.store.search.results import Selection
+    from geodb.api.results import Region, Selection
 
 _SCREENFUL = 20
 _POLYGON_FILES = (".fgb", ".geojson", ".gml", ".gpkg", ".json", ".kml", ".shp", ".zip")
@@ -146,7 +145,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Write points, radii, place names and regions to a file."""
-    from geodb.store.search.results import Selection
+    from geodb.api.results import Selection
 
     if file and not xmp and max_radius is None:
         _write(Selection(estimated_only=estimated, source=source), file, darwin_core, db, json)

@@ -13,9 +13,9 @@ from typing import Any
 
 from geodb.arrays import cache
 from geodb.errors import ServerError, UnsupportedError
-from geodb.store.server import extension
-from geodb.store.estimation import models
 from geodb.store.client import Client
+from geodb.store.estimation import models
+from geodb.store.server import extension
 from geodb.store.session import Progress
 from geodb.training.executor import Handle, Result, in_order
 

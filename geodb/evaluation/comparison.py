@@ -12,7 +12,7 @@ import shapely
 
 from geodb.errors import InputError
 from geodb.evaluation import cells, paper_tables, runs
-from geodb.evaluation.runs import Entrant, Ground, Run
+from geodb.evaluation.runs import Context, Run, Variant
 from geodb.evaluation.scorecards import PRECISION, Scorecard
 from geodb.evaluation.splits import Split
 from geodb.evaluation.tables import Table
@@ -23,7 +23,7 @@ class Evaluation:
     """Each run under the name of its column."""
 
     runs: Mapping[str, Run]
-    ground: Ground
+    context: Context
 
     @property
     def cards(self) -> dict[str, Scorecard]:
@@ -58,42 +58,42 @@ class Evaluation:
         return pl.concat(_layer(label, run, cell_km) for label, run in self.runs.items())
 
 
-def check(entrants: Sequence[Entrant], precision: float) -> None:
+def check(variants: Sequence[Variant], precision: float) -> None:
     if not 0 < precision <= 1:
         hint = "Give a number above 0 and up to 1, such as 0.9."
         raise InputError(f"The precision cannot be {precision}.", hint)
-    if not entrants:
+    if not variants:
         raise InputError("There is no method to evaluate.", "Name at least one, such as tree.")
 
 
 def compare(
     splits: Sequence[Split],
-    entrants: Sequence[Entrant],
-    ground: Ground,
+    variants: Sequence[Variant],
+    context: Context,
     precision: float = PRECISION,
 ) -> Evaluation:
-    check(entrants, precision)
+    check(variants, precision)
     found = {}
-    for entrant in {entrant.label: entrant for entrant in entrants}.values():
+    for variant in {variant.label: variant for variant in variants}.values():
         for split in splits:
-            label = f"{entrant.label}, by {split.kind}" if len(splits) > 1 else entrant.label
-            found[label] = runs.run(split, entrant, _announcing(ground, label), precision)
-    return Evaluation(found, ground)
+            label = f"{variant.label}, by {split.kind}" if len(splits) > 1 else variant.label
+            found[label] = runs.run(split, variant, _announcing(context, label), precision)
+    return Evaluation(found, context)
 
 
-def _announcing(ground: Ground, label: str) -> Ground:
+def _announcing(context: Context, label: str) -> Context:
     def report(step: str) -> None:
-        ground.setting.report(f"{label}: {step}")
+        context.setting.report(f"{label}: {step}")
 
-    return dataclasses.replace(ground, setting=dataclasses.replace(ground.setting, report=report))
+    return dataclasses.replace(context, setting=dataclasses.replace(context.setting, report=report))
 
 
 def _figures(label: str, run: Run) -> dict[str, Any]:
     split = run.split
     return {
         "label": label,
-        "method": run.entrant.method,
-        "options": dict(run.entrant.options),
+        "method": run.variant.method,
+        "options": dict(run.variant.options),
         "split": {
             "kind": split.kind,
             "how": split.how,

@@ -9,7 +9,7 @@ import shapely
 
 from geodb.arrays.kernels import Array
 from geodb.evaluation import cells
-from geodb.evaluation.runs import LOADED, Ground, Run
+from geodb.evaluation.runs import LOADED, Context, Run
 from geodb.evaluation.tables import amount, distance
 from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import TOWN
@@ -67,16 +67,16 @@ def views(test: Photos) -> list[View]:
     return [whole, close] if 5 * close.km < whole.km else [whole]
 
 
-def backdrop(view: View, ground: Ground, name: str) -> str:
+def backdrop(view: View, context: Context, name: str) -> str:
     """Land and labels, defined once under `name` for every run's map of this view."""
     land = f'<rect class="land" width="{_WIDTH}" height="{_HEIGHT}"/>'
     if view.km > _CITY_KM:
-        land = _path("land", ground.places["countries"].polygons, view)
+        land = _path("land", context.places["countries"].polygons, view)
     if _CITY_KM < view.km < _CONTINENT_KM:
         land += _path("border", np.array([outline for _, outline in outlines("states")]), view)
-    if LOADED in ground.places:
-        land += _path("place", ground.places[LOADED].polygons, view)
-    labels = "".join(_towns(view, ground)) if view.km < _CONTINENT_KM else ""
+    if LOADED in context.places:
+        land += _path("place", context.places[LOADED].polygons, view)
+    labels = "".join(_towns(view, context)) if view.km < _CONTINENT_KM else ""
     return f'<g id="{name}">{land}</g><g id="{name}-labels">{labels}</g>'
 
 
@@ -130,9 +130,9 @@ def _path(kind: str, polygons: Array, view: View) -> str:
     return f'<path class="{kind}" d="{"".join(pieces)}"/>'
 
 
-def _towns(view: View, ground: Ground) -> Iterator[str]:
+def _towns(view: View, context: Context) -> Iterator[str]:
     """The largest towns in view whose labels keep clear of one another."""
-    rows, labels = ground.names.rows, ground.names.labels
+    rows, labels = context.names.rows, context.names.labels
     pixels = view.pixels(np.stack([rows["lon"], rows["lat"]], axis=1))
     inside = np.all((pixels > [50, 14]) & (pixels < [_WIDTH - 50, _HEIGHT - 8]), axis=1)
     towns = np.flatnonzero(inside & (rows["kind"] == TOWN))

@@ -87,7 +87,7 @@ def _maps(evaluation: Evaluation) -> str:
     runs, shared, drawn = evaluation.runs, [], []
     for number, view in enumerate(maps.views(next(iter(runs.values())).split.test)):
         name, detail = f"view{number}", f"{view.title}, cells of {distance(view.cell_km)}"
-        shared.append(maps.backdrop(view, evaluation.ground, name))
+        shared.append(maps.backdrop(view, evaluation.context, name))
         drawn += [
             f"<figure><figcaption><b>{escape(label)}</b> <small>{detail}</small></figcaption>"
             f"{maps.draw(view, run, name)}</figure>"

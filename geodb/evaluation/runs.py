@@ -25,7 +25,7 @@ LOADED = "loaded places"
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Variant:
     """A method with its options, and the name of its column."""
 
     label: str
@@ -34,7 +34,7 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Ground:
+class Context:
     """What a run knows besides photos. `places` are searched for, by kind."""
 
     setting: Setting
@@ -44,9 +44,9 @@ class Ground:
 
 @dataclass(frozen=True)
 class Run:
-    """One entrant on one split. `levels` gets `decisions`, and the grid methods get `rings`."""
+    """One variant on one split. `levels` gets `decisions`, and the grid methods get `rings`."""
 
-    entrant: Entrant
+    variant: Variant
     split: Split
     outcomes: Outcomes
     card: Scorecard
@@ -58,7 +58,7 @@ class Run:
         return outcomes.errors_m(self.outcomes, self.split.test, outcomes.densest(self.split.train))
 
 
-def entrant(text: str, shared: Mapping[str, Any] | None = None) -> Entrant:
+def variant(text: str, shared: Mapping[str, Any] | None = None) -> Variant:
     """Read and check `levels` or `tfidf:preset=paper,cell_km=5`. Its options override `shared`."""
     method, _, listed = (part.strip() for part in text.partition(":"))
     given = dict(shared or {})
@@ -72,7 +72,7 @@ def entrant(text: str, shared: Mapping[str, Any] | None = None) -> Entrant:
         except ValueError:
             given[name] = value
     methods.parse_options(method, given)
-    return Entrant(text.strip(), method, given)
+    return Variant(text.strip(), method, given)
 
 
 def countries() -> Places:
@@ -82,19 +82,19 @@ def countries() -> Places:
     return Places(names.labels.take(which).strings(), shapely.from_wkb(outlines[: len(which)]))
 
 
-def run(split: Split, entrant: Entrant, ground: Ground, precision: float = PRECISION) -> Run:
-    train, setting = split.train, ground.setting
-    if not entrant.options.get("calibrate_on"):
+def run(split: Split, variant: Variant, context: Context, precision: float = PRECISION) -> Run:
+    train, setting = split.train, context.setting
+    if not variant.options.get("calibrate_on"):
         train = train._replace(checked=np.zeros(train.size, bool))
-    model = methods.train(entrant.method, train, entrant.options, setting)
+    model = methods.train(variant.method, train, variant.options, setting)
     setting.report("Scoring test photos")
-    found, claims = outcomes.observe(model, split.test, ground.names, ground.places)
+    found, claims = outcomes.observe(model, split.test, context.names, context.places)
     card = scorecards.summarise(split, found, claims, precision)
     decisions, rings = [], None
-    if entrant.method == "levels":
+    if variant.method == "levels":
         setting.report("Comparing rules and decisions")
-        loaded = ground.places.get(LOADED)
+        loaded = context.places.get(LOADED)
         decisions = papers.decisions(model, split.test, setting.gazetteer, loaded)
     if "cell_km" in model.options:
         rings = papers.rings(model, split.test, found)
-    return Run(entrant, split, found, card, decisions, rings)
+    return Run(variant, split, found, card, decisions, rings)

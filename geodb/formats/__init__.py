@@ -28,13 +28,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Batch": "batch",
-    "SidecarReport": "sidecars",
-    "read_photos": "photos",
-    "read_places": "places",
-    "read_region": "places",
-    "write_results": "results",
-    "write_sidecars": "sidecars",
+    "Batch": "read.batch",
+    "SidecarReport": "write.sidecars",
+    "read_photos": "read.photos",
+    "read_places": "read.places",
+    "read_region": "read.places",
+    "write_results": "write.results",
+    "write_sidecars": "write.sidecars",
 }
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psycopg
 
-from geodb.install import embedded
 from geodb.errors import NotReadyError, ServerError
-from geodb.store.server import extension, install
+from geodb.install import embedded
 from geodb.store.client import Client
+from geodb.store.server import extension, install
 
 Say = Callable[[str], None]
 
@@ -27,7 +27,7 @@ def reach(url: str | None = None, say: Say = silent) -> Client:
     url = url or os.environ.get("GEODB_URL")
     hint = "Run geodb demo first." if url == DEMO else "Check the URL."
     if not url or url == DEMO:
-        own = embedded.start(lambda to: furnish(to, say), say)
+        own = embedded.start(lambda to: prepare_server(to, say), say)
         url = own.replace("/geodb?", f"/{DEMO}?") if url else own
     try:
         return Client(url)
@@ -62,7 +62,7 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
     return client
 
 
-def furnish(folder: Path, say: Say = silent) -> None:
+def prepare_server(folder: Path, say: Say = silent) -> None:
     """Give the embedded server the extension, and the gazetteer, whose sources it lacks."""
     from geodb.arrays import cache
     from geodb.gazetteer import installed

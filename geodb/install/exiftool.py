@@ -2,12 +2,12 @@
 
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from geodb.install.embedded import cache, folders
 from geodb.errors import UnsupportedError
+from geodb.install import conda
+from geodb.install.embedded import cache, folders
 
 SPECS = ("exiftool >=13.50",)
 
@@ -29,11 +29,10 @@ def command(say: Callable[[str], None]) -> list[Path]:
 
 def _download(prefix: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
-    script = [sys.executable, "-P", str(Path(__file__).with_name("download.py"))]
-    places = [str(prefix), str(cache() / "downloads")]
-    done = subprocess.run([*script, *places, *SPECS], stdout=subprocess.PIPE, umask=0o022)
-    if done.returncode:
+    try:
+        conda.download(prefix, cache(), SPECS)
+    except subprocess.CalledProcessError as error:
         raise UnsupportedError(
-            f"Could not download ExifTool, which reads photos: {done.stdout.decode().strip()}",
+            f"Could not download ExifTool, which reads photos: {error.stdout.strip()}",
             "Check that conda-forge is in reach (HTTPS_PROXY is honoured), and try again.",
-        )
+        ) from None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from geodb.errors import UnsupportedError
 from geodb.gazetteer import installed
+from geodb.store import backend, state
 from geodb.store.estimation import gazetteer
 from geodb.store.session import Session
 
@@ -17,8 +18,8 @@ installed.arrays(pathlib.Path(sys.argv[1]))"""
 
 
 def load_gazetteer(session: Session) -> None:
-    if session.query("SELECT gazetteer IS NULL AS missing FROM geodb.state")[0]["missing"]:
-        session.query("CALL geodb._require_admin('load the gazetteer')")
+    if not gazetteer.stored_digest(session):
+        state.require_admin(session, "load the gazetteer")
         if not installed.digest(session.cache):
             _compile(session)
         gazetteer.ensure(session)
@@ -47,6 +48,6 @@ def _run(session: Session, command: list[str | Path]) -> str:
                     complaints = child.communicate(timeout=0.1)[1]
                     return complaints.strip().rpartition("\n")[2] or "its cache cannot be written"
                 except subprocess.TimeoutExpired:
-                    session.query("SELECT")
+                    backend.check_cancel()
         finally:
             child.kill()

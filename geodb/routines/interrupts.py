@@ -16,6 +16,8 @@ from types import FrameType
 import plpy
 from numba.core import event
 
+from geodb.store import backend
+
 _SECONDS = 0.1
 # Within the session, the server is in the middle of another statement.
 _LEFT_ALONE = ("importlib", "numba", "llvmlite", "geodb.store.backend:Backend.query", __name__)
@@ -54,7 +56,7 @@ def allowed() -> Iterator[None]:
 def _check() -> None:
     if _watch.depth and not _watch.error:
         try:
-            plpy.execute("SELECT")
+            backend.check_cancel()
         except plpy.SPIError as error:
             _watch.error = error
     if _watch.error:

@@ -18,7 +18,7 @@ def change(name: str, arguments: str) -> None:
         "score": scoring.score_pending,
         "summarise": summaries.refresh_current,
         "load the gazetteer": installing.load_gazetteer,
-        "warm up": training.rehearse,
+        "warm up": training.warm_up,
         "answer": lambda session: None,
     }
     if name in ("train", "warm up"):

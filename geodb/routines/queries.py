@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from geodb.belief import packing
 from geodb.store.backend import plan
+from geodb.store.search import measures
 
 _MOST_AHEAD, _MOST_KNOWN = 16_384, 200_000
 # Judging areas this many times costs as much as setting all far ones aside.
@@ -25,28 +26,6 @@ _VERDICTS = np.concatenate([[0], *(packing.verdict(_SHARES, spread) for spread i
 
 # Rows travel in blocks of photos whose ids differ only in their low 16 bits.
 _HEAD = np.dtype([("low", ">u2"), ("bytes", ">u2")])
-_BLOCKS = """
-    SELECT photo_id >> 16 AS high, string_agg(mass, '') AS masses,
-           string_agg(int4send((photo_id & 65535)::integer << 16 | length(mass)), '') AS heads
-    FROM {} GROUP BY 1"""
-_CANDIDATES = _BLOCKS.format("geodb._candidates($1::integer, $2::bytea, $3::text)")
-_NEXT = """(
-    SELECT photo_id, mass FROM geodb.photo_mass
-    WHERE model_id = $1::integer AND photo_id {}= $2::bigint
-    ORDER BY photo_id {} LIMIT $3::integer) next"""
-_FOLLOWING, _PRECEDING = (_BLOCKS.format(_NEXT.format(*way)) for way in ((">", ""), ("<", "DESC")))
-_STORED = """
-    SELECT model_id, mass FROM geodb.photo_mass
-    WHERE photo_id = $1::bigint AND model_id = (SELECT model_id FROM geodb.state)"""
-_CODES = """
-    SELECT 2 * (areas + 4 * (SELECT coalesce(max(id), 0) + 1 FROM geodb.toponym)) AS count
-    FROM geodb.model, geodb._require_copied() WHERE id = $1::integer"""
-_NEAR = """
-    SELECT ARRAY(SELECT * FROM geodb._areas_near($1::integer, $2::bytea)) AS areas,
-           ARRAY(SELECT * FROM geodb._toponyms_near($2)) AS toponyms"""
-_JUDGE = """
-    SELECT array_agg(area_id) AS areas, array_agg(share) AS shares
-    FROM geodb._shares($1::integer, $2::bytea, $3::integer[])"""
 
 
 @dataclass
@@ -64,14 +43,13 @@ class _Region:
 
     def ewkb(self) -> bytes:
         if self.repaired is None:
-            repair = plan("SELECT geodb._region($1::bytea)::bytea AS ewkb")
-            self.repaired = repair.execute([self.given])[0]["ewkb"]
+            self.repaired = plan(measures.REPAIRED).execute([self.given])[0]["ewkb"]
         return self.repaired
 
     def states_under(self, model_id: int) -> NDArray[Any]:
         """Negative codes, the gazetteer's, count from the end."""
         if self.model_id != model_id:
-            self.states = np.zeros(plan(_CODES).execute([model_id])[0]["count"], np.uint8)
+            self.states = np.zeros(plan(measures.CODES).execute([model_id])[0]["count"], np.uint8)
             self.model_id, self.judged = model_id, 0
         return self.states
 
@@ -91,7 +69,7 @@ class _Region:
         """Give some codes their states, and return those of all."""
         areas = np.sort((codes >> 1).astype(np.int32))
         areas = areas[np.append(True, areas[1:] != areas[:-1])]
-        found = plan(_JUDGE).execute([self.model_id, self.ewkb(), areas.tolist()])[0]
+        found = plan(measures.JUDGE).execute([self.model_id, self.ewkb(), areas.tolist()])[0]
         shares = np.full(len(areas), -1)
         shares[np.searchsorted(areas, found["areas"] or [])] = found["shares"] or []
         self.states[2 * areas] = shares + 2
@@ -102,7 +80,7 @@ class _Region:
         return self.states
 
     def set_far_areas_aside(self) -> None:
-        near = plan(_NEAR).execute([self.model_id, self.ewkb()])[0]
+        near = plan(measures.NEAR).execute([self.model_id, self.ewkb()])[0]
         discs = -1 - 4 * np.array(near["toponyms"], int)[:, None] - np.arange(4)
         far = np.ones((len(self.states) // 2, 2), bool)
         far[np.array(near["areas"], int)] = far[discs] = False
@@ -160,10 +138,9 @@ def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
     if photo_id in region.known:
         region.hits += 1
         return region.known[photo_id]
-    rows = plan(_STORED).execute([photo_id])
+    rows = plan(measures.STORED).execute([photo_id])
     if not rows:
-        known = plan("SELECT geodb._sum_without_estimate($1::bigint, $2::bytea) AS sum")
-        return known.execute([photo_id, region.ewkb()])[0]["sum"]
+        return plan(measures.WITHOUT_ESTIMATE).execute([photo_id, region.ewkb()])[0]["sum"]
     model_id, focal = rows[0]["model_id"], np.frombuffer(rows[0]["mass"], packing.FOCAL)
     ahead = min(2 * region.hits + 4 * (abs(photo_id - last) <= _CLOSE), _MOST_AHEAD)
     region.hits = 0
@@ -173,7 +150,7 @@ def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
         return int(_VERDICTS.take(states).dot(focal["units"]))
     if sum(len(recent.known) for recent in _RECENT) > _MOST_KNOWN:
         _forget_sums(snapshot)
-    onward = _FOLLOWING if photo_id > last else _PRECEDING
+    onward = measures.FOLLOWING if photo_id > last else measures.PRECEDING
     for ids, sums in region.sums(onward, model_id, photo_id, 1 + ahead):
         region.known.update(zip(ids.tolist(), sums.tolist(), strict=True))
     return region.known[photo_id]
@@ -185,7 +162,7 @@ def sum_many(
     region = _region(ewkb)
     region.repaired = ewkb
     photo_ids, kept = [], []
-    for ids, sums in region.sums(_CANDIDATES, model_id, ewkb, key):
+    for ids, sums in region.sums(measures.CANDIDATES, model_id, ewkb, key):
         hits = packing.value(sums, lane) >= threshold
         photo_ids += ids[hits].tolist()
         kept += sums[hits].tolist()

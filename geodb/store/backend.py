@@ -82,5 +82,10 @@ def _require_same_version() -> None:
         )
 
 
+def check_cancel() -> None:
+    """PostgreSQL notices a cancel or a timeout only while it runs a statement."""
+    plpy.execute("SELECT")
+
+
 # Routines that are too quick to check on each call still check once for each connection.
 _require_same_version()

@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from geodb.api import page
 from geodb.errors import GeodbError, InputError, ServerError
 from geodb.resources import DATA
-from geodb.api import page
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {

@@ -88,7 +88,7 @@ def test_a_reused_id_gives_up_its_accepted_location_until_the_photo_returns(
 @pytest.mark.parametrize(
     ("before", "after", "same"),
     [
-        ("Harbour at dawn,bergen;boat,", "Fishing fleet leaving port,bergen;boat,", True),
+        ("Harbour at dawn,bergen;boat,", "Fishing deployment leaving port,bergen;boat,", True),
         ("Harbour,,", "The harbor of Bergen,norway,", True),
         ("Bergen harbour,,", ",bergen;harbour,", True),
         ("Harbour,,2020-05-01 10:11:12", "Fish market,,2020-05-01 10:11:12", True),

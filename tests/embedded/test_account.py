@@ -12,8 +12,8 @@ from geodb.install.embedded import account
 # Everything is loaded first, because this Python and this checkout may be closed to others.
 AS_ORDINARY_USER = """
 import os, psycopg
-from geodb import embedded
-from geodb.embedded import package
+from geodb.install import embedded
+from geodb.install.embedded import package
 
 files = package.package_files()
 package.package_files = lambda: files

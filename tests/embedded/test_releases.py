@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from geodb.errors import ServerError
 from geodb.install import embedded
 from geodb.install.embedded import Server, account, programs, upgrading
 from geodb.install.embedded.cluster import Cluster
 from geodb.install.embedded.programs import Programs
-from geodb.errors import ServerError
 from tests.helpers import connect, value
 from tests.production.debian import link_or_copy
 

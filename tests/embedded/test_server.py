@@ -11,9 +11,9 @@ from contextlib import suppress
 import psycopg
 import pytest
 
+from geodb.errors import ServerError
 from geodb.install import embedded
 from geodb.install.embedded import Server, account, package
-from geodb.errors import ServerError
 
 FILES = package.package_files()
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -125,10 +125,10 @@ def test_a_changed_package_serves_new_connections_and_spares_open_ones(
         assert earlier.execute(has_added).fetchone() == ("False",)
 
 
-def test_furnishes_each_copy_once_and_again_after_a_failure(server, monkeypatch, tmp_path):
+def test_prepares_each_copy_once_and_again_after_a_failure(server, monkeypatch, tmp_path):
     calls = []
 
-    def furnish(folder):
+    def prepare(folder):
         calls.append(folder)
         if len(calls) == 1:
             raise KeyboardInterrupt
@@ -138,9 +138,9 @@ def test_furnishes_each_copy_once_and_again_after_a_failure(server, monkeypatch,
 
     change_package(monkeypatch, tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        server.start(furnish)
-    server.start(furnish)
-    url = server.start(furnish)
+        server.start(prepare)
+    server.start(prepare)
+    url = server.start(prepare)
     assert len(calls) == 2
     with psycopg.connect(url) as connection:
         connection.execute("CREATE EXTENSION probe")

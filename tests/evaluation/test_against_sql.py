@@ -11,8 +11,8 @@ from geodb.evaluation.outcomes import CIRCLES_M, Places
 from geodb.gazetteer.outlines import outlines
 from geodb.gazetteer.toponyms import TOWN, decode
 from geodb.geometry import encoding, sphere
-from geodb.store.estimation import gazetteer, models
 from geodb.store.client import Client
+from geodb.store.estimation import gazetteer, models
 
 NAMES = ["China", "France", "India", "United States of America"]
 COUNTRIES = Places(NAMES, np.array([*map(dict(zip(*runs.countries(), strict=True)).get, NAMES)]))
@@ -34,7 +34,7 @@ def stored(request, clone, empty_template):
     )
     places = {"countries": COUNTRIES}
     with clone(empty_template) as url, Client(url) as client:
-        card = accuracy.measure(client, train, test, runs.entrant(request.param), places).card
+        card = accuracy.measure(client, train, test, runs.variant(request.param), places).card
         model, names = models.current(client).model, gazetteer.read(client)
         yield client, model, names, frames.located(train), frames.located(test), places, card
 

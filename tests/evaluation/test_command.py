@@ -83,7 +83,7 @@ def test_both_splits_as_json(trained_url, geodb_evaluate):
 def test_the_current_model_is_the_default(trained_url, test_photos):
     geodb.train("bayes", {"cell_km": 7}, db=trained_url)
     (run,) = geodb.evaluate(test=test_photos, db=trained_url).runs.values()
-    assert (run.entrant.method, run.rings.cell_km, run.split.test.size) == ("bayes", 7, 300)
+    assert (run.variant.method, run.rings.cell_km, run.split.test.size) == ("bayes", 7, 300)
 
 
 def test_the_default_method_can_be_tried_again_with_its_stored_options(trained_url, test_photos):
@@ -138,7 +138,7 @@ def test_slips_are_caught_before_the_database_is_reached(given, message, tmp_pat
 
 
 def test_a_methods_own_options_override_the_shared_ones():
-    found = runs.entrant(
+    found = runs.variant(
         "levels: levels=[5, 50], preset=paper, terms_per_area=[9]", {"preset": "x", "mu": 3}
     )
     assert found.options == {"levels": [5, 50], "preset": "paper", "terms_per_area": [9], "mu": 3}

@@ -30,9 +30,9 @@ def photos(tags, spots, north_km=0):
 @pytest.fixture(scope="module")
 def evaluate(setting):
     names = installed.toponyms(cache.client_folder())[0]
-    ground, train = runs.Ground(setting, names, {}), photos(TRAINING, TRAINING)
+    context, train = runs.Context(setting, names, {}), photos(TRAINING, TRAINING)
     return lambda method, test: comparison.compare(
-        [splits.against(train, test)], [runs.entrant(method)], ground
+        [splits.against(train, test)], [runs.variant(method)], context
     )
 
 

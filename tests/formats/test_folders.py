@@ -7,9 +7,9 @@ from datetime import datetime
 
 import pytest
 
-from geodb.install import exiftool
 from geodb.errors import UnsupportedError
 from geodb.formats.read.media import folders
+from geodb.install import exiftool
 from tests.formats.media import EMPTY, make, packet
 from tests.formats.reading import read
 

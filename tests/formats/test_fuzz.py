@@ -11,8 +11,8 @@ import shapely
 
 from geodb.errors import InputError
 from geodb.formats import Layout, read_photos
-from geodb.formats.values import bounds
 from geodb.formats.read.batch import PHOTO_SCHEMA
+from geodb.formats.values import bounds
 from geodb.formats.values.limits import MAX_NESTING
 
 SEEDS = range(3)

@@ -14,11 +14,11 @@ import pyarrow.parquet as pq
 import pyogrio
 import pytest
 
-from geodb.formats.values import limits
 from geodb.errors import InputError
 from geodb.formats import Layout, read_photos, read_places
 from geodb.formats.read import records
 from geodb.formats.read.rows import check_rows
+from geodb.formats.values import limits
 from tests.formats.reading import read
 from tests.formats.sheets import rows, write_xlsx
 

@@ -1,7 +1,7 @@
 """What must hold of a database, whatever it went through."""
 
-from geodb.store.estimation import models, scoring
 from geodb.store.client import Client
+from geodb.store.estimation import models, scoring
 from tests.helpers import connect, rows, value
 
 MANHATTAN = """SELECT ref, belief, plausibility, probability

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from geodb import resources
 from geodb.arrays import cache
-from geodb.install.embedded import account
 from geodb.gazetteer import installed
+from geodb.install.embedded import account
 from tests.helpers import connect
 
 PROGRAMS, SHARED = Path("usr/lib/postgresql/15"), Path("usr/share/postgresql/15")

@@ -7,11 +7,11 @@ import pytest
 from distributed import LocalCluster
 
 import geodb
-from geodb.errors import ServerError, UnsupportedError
 from geodb.distributed import cluster
-from geodb.store.estimation import corpus, scoring
+from geodb.errors import ServerError, UnsupportedError
 from geodb.store.client import Client
-from geodb.store.estimation.deployment import Fleet
+from geodb.store.estimation import corpus, scoring
+from geodb.store.estimation.deployment import Deployment
 from geodb.store.session import quiet
 from geodb.training import runs
 from tests.helpers import connect
@@ -64,7 +64,9 @@ def test_a_lost_worker_s_photos_are_read_again_unless_they_changed(workers, trai
         Client(trained_url) as client,
         cluster.joined(workers.scheduler_address, quiet) as executor,
     ):
-        documents = corpus.located_photos(client, Fleet(cluster=executor), None, quiet).documents
+        documents = corpus.located_photos(
+            client, Deployment(cluster=executor), None, quiet
+        ).documents
         before = list(documents)
         executor.dask.restart_workers(list(executor.dask.nthreads())[:1])
         assert list(documents) == before

@@ -8,8 +8,8 @@ import psycopg
 import pytest
 
 from geodb.errors import NotReadyError
-from geodb.store.estimation import scoring, training
 from geodb.store.client import Client
+from geodb.store.estimation import scoring, training
 from tests.helpers import add, connect, refused, value
 from tests.production.checks import assert_scored_afresh
 

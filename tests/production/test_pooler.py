@@ -13,12 +13,12 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy.orm import Session
 
 import geodb
-from geodb.install import embedded
 from geodb import orm, sample
-from geodb.install.embedded import account
 from geodb.errors import InputError, NotReadyError
-from geodb.store.estimation import scoring, training
+from geodb.install import embedded
+from geodb.install.embedded import account
 from geodb.store.client import Client
+from geodb.store.estimation import scoring, training
 from tests.helpers import connect, rows, value
 
 PGBOUNCER = Path("/usr/sbin/pgbouncer")

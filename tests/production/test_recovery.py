@@ -13,11 +13,11 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import geodb
-from geodb.install import database, embedded
 from geodb import sample
 from geodb.api import backups
-from geodb.install.embedded import account
 from geodb.errors import GeodbError
+from geodb.install import database, embedded
+from geodb.install.embedded import account
 from tests.helpers import add, connect, spare_the_disk, value
 from tests.production.checks import STORED, answers, assert_scored_afresh
 
@@ -55,7 +55,7 @@ def restored(archive, tmp_path_factory):
         patch.setenv("GEODB_HOME", str(tmp_path_factory.mktemp("restored")))
         server = embedded.Server(embedded.home(), embedded.cache())
         try:
-            spare_the_disk(server.start(database.furnish))
+            spare_the_disk(server.start(database.prepare_server))
             assert backups.restore(archive) is None
             yield server
         finally:
@@ -79,7 +79,7 @@ def test_a_replica_answers_queries_and_locates(restored, tmp_path):
     copy = ["-d", restored.url, "-D", replica.cluster.data, "-R", "-N", "--checkpoint=fast"]
     subprocess.run([embedded.program("pg_basebackup"), *copy], check=True, capture_output=True)
     try:
-        with connect(url := replica.start(database.furnish)) as db:
+        with connect(url := replica.start(database.prepare_server)) as db:
             assert value(db, "SELECT pg_is_in_recovery()")
         assert answers(url) == answers(restored.url)
         assert geodb.locate("paris", db=url) == geodb.locate("paris", db=restored.url)
@@ -156,7 +156,7 @@ def kill_server(server, job, step, file):
 
     with pytest.raises(GeodbError):
         exec(job, {"geodb": geodb, "url": server.url, "file": file, "progress": progress})
-    server.start(database.furnish)
+    server.start(database.prepare_server)
 
 
 @pytest.mark.parametrize("kill", [kill_client, kill_server])

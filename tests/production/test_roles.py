@@ -4,8 +4,8 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from geodb.install import database, embedded
 from geodb.api import health
+from geodb.install import database, embedded
 from geodb.store.server import extension
 from tests.helpers import connect, value
 
@@ -88,7 +88,7 @@ def test_a_host_whose_owner_creates_the_roles(tmp_path):
     """As on Supabase: no superuser, and PostGIS in a schema of its own."""
     server = embedded.Server(tmp_path, embedded.cache())
     try:
-        with connect(url := server.start(database.furnish)) as db:
+        with connect(url := server.start(database.prepare_server)) as db:
             db.execute("""
                 CREATE SCHEMA extensions; CREATE EXTENSION postgis SCHEMA extensions;
                 GRANT USAGE ON SCHEMA extensions TO PUBLIC;

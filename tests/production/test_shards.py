@@ -10,8 +10,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 import geodb
 from geodb import sample
 from geodb.errors import GeodbError, InputError, NotReadyError, ServerError, UnsupportedError
-from geodb.store.server import shards
 from geodb.store.estimation import training
+from geodb.store.server import shards
 from tests.helpers import add, connect, copy_photos, refused, rows, value
 from tests.production.checks import (
     ESTIMATES,

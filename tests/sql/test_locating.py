@@ -3,8 +3,8 @@
 import pytest
 
 from geodb import sample
-from geodb.store.estimation import training
 from geodb.store.client import Client
+from geodb.store.estimation import training
 from tests.helpers import add, connect, copy_photos, load_boroughs, refused, rows, value
 
 

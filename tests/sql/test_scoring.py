@@ -9,8 +9,8 @@ import pytest
 from geodb import sample
 from geodb.arrays import cache
 from geodb.gazetteer import installed
-from geodb.store.estimation import gazetteer, models, scoring, training
 from geodb.store.client import Client
+from geodb.store.estimation import gazetteer, models, scoring, training
 from tests.helpers import add, connect, copy_photos, refused, rows, value
 
 LON = "SELECT round(ST_X(geom)) FROM geodb.estimate WHERE photo_id = %s"

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from geodb.formats.read.batch import Chunk
-from geodb.formats.values.cells import as_text, as_value
 from geodb.formats.read.columns import field_of, is_exiftool, is_export
+from geodb.formats.read.layout import FIELDS, JOINERS, LISTS, Layout
+from geodb.formats.values.cells import as_text, as_value
 from geodb.formats.values.coordinates import split_points
 from geodb.formats.values.dates import date_text
-from geodb.formats.read.layout import FIELDS, JOINERS, LISTS, Layout
-from geodb.formats.values.tags import find_separator, split_names, split_tags, tag_text, tidy_tags
 from geodb.formats.values.limits import MAX_LINE_LENGTH, MAX_REF_LENGTH
+from geodb.formats.values.tags import find_separator, split_names, split_tags, tag_text, tidy_tags
 
 _CLEANERS = (
     dict.fromkeys(["ref", "title", "caption", "url", "located", "protocol"], as_text)

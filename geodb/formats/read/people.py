@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from geodb.formats.values import subjects
+from geodb.formats.read.media import subjects
 
 
 def set_apart(tags: pl.Series, paths: pl.Series, people: pl.Series) -> pl.DataFrame:

@@ -11,17 +11,17 @@ from typing import Any
 import polars as pl
 
 from geodb.errors import InputError
-from geodb.formats.read.files import documents, yfcc
-from geodb.formats.read.media import folders
 from geodb.formats.read.batch import BATCH_ROWS, Batch, Chunk
-from geodb.formats.values.bounds import nesting_errors
+from geodb.formats.read.files import documents, yfcc
 from geodb.formats.read.files.delimited import read_delimited
 from geodb.formats.read.files.flickr import EXPORTED_PHOTO
 from geodb.formats.read.layout import Layout
+from geodb.formats.read.media import folders
 from geodb.formats.read.records import read_records
 from geodb.formats.read.rows import check_rows
 from geodb.formats.read.sanity import refuse_mostly_bad
 from geodb.formats.read.streams import Stream, as_file, open_stream, os_errors, read_blocks
+from geodb.formats.values.bounds import nesting_errors
 
 _NO_OPTIONS = Layout()
 _BATCH_BYTES = 32 * 2**20

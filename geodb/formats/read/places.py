@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats.values import projections
 from geodb.formats.read.files import vector
 from geodb.formats.read.streams import as_file, open_stream
+from geodb.formats.values import projections
 
 _USUAL_NAMES = ("name", "name_en", "nom", "nombre", "nome", "naam", "title", "label", "admin")
 # Published outlines overshoot the poles and the antimeridian by rounding.

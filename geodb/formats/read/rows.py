@@ -7,17 +7,22 @@ from itertools import chain
 
 import polars as pl
 
-from geodb.formats.values import limits
 from geodb.formats.read.batch import PHOTO_SCHEMA, REJECT_SCHEMA, Batch, Chunk
-from geodb.formats.values.cells import as_number, blank
 from geodb.formats.read.columns import is_export
-from geodb.formats.values.coordinates import in_hemisphere, is_estimate, is_placeholder, parse_degrees
-from geodb.formats.values.dates import find_day_first, parse_dates
 from geodb.formats.read.fields import Fields
 from geodb.formats.read.layout import FIELDS, LISTS, Layout
 from geodb.formats.read.people import set_apart
 from geodb.formats.read.refs import ContentRefs
 from geodb.formats.read.sanity import refuse_swapped
+from geodb.formats.values import limits
+from geodb.formats.values.cells import as_number, blank
+from geodb.formats.values.coordinates import (
+    in_hemisphere,
+    is_estimate,
+    is_placeholder,
+    parse_degrees,
+)
+from geodb.formats.values.dates import find_day_first, parse_dates
 from geodb.formats.values.tags import tidy_tags
 
 # Flickr's accuracy, where 0 is none.

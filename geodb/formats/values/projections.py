@@ -119,5 +119,5 @@ def _on_the_globe(ring: shapely.LinearRing) -> shapely.Geometry:
         return repaired(shapely.Polygon(ring))
     corners = shapely.get_coordinates(ring)
     edges = itertools.pairwise(corners)
-    dense = [point for a, b in edges for point in _GLOBE.npts(*a, *b, 16, initial_idx=0)]
-    return _enclosed(*np.array([*dense, dense[0]]).T)
+    dense = np.vstack([_GLOBE.npts(a[0], a[1], b[0], b[1], 16, initial_idx=0) for a, b in edges])
+    return _enclosed(*np.vstack([dense, dense[0]]).T)

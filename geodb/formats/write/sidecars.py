@@ -13,12 +13,12 @@ from urllib.parse import unquote, urlsplit
 import polars as pl
 
 from geodb.errors import InputError
-from geodb.formats.write import atomic
 from geodb.formats.read.media import folders, metadata
-from geodb.formats.values import xmp
 from geodb.formats.read.media.folders import Photo
 from geodb.formats.read.media.metadata import Metadata
+from geodb.formats.values import xmp
 from geodb.formats.values.xmp import Position
+from geodb.formats.write import atomic
 
 _WRITTEN, _WITHDRAWN = "written", "withdrawn"
 _KNOWN, _DAMAGED = "the location is known already", "the sidecar cannot be read"

@@ -39,14 +39,14 @@ def _to_stderr(message: str) -> None:
 
 
 def start(
-    furnish: Callable[[Path], None] | None = None, say: Callable[[str], None] = _to_stderr
+    prepare: Callable[[Path], None] | None = None, say: Callable[[str], None] = _to_stderr
 ) -> str:
     """Install and start the server as needed; return a superuser's URL of database `geodb`.
 
-    `furnish(folder)` runs once for each new copy of the package. The server finds extensions in
+    `prepare(folder)` runs once for each new copy of the package. The server finds extensions in
     `folder/"extension"`, and its Python finds `folder/"cache"` in GEODB_SEED_CACHE.
     """
-    return _server().start(furnish, say)
+    return _server().start(prepare, say)
 
 
 def update(say: Callable[[str], None] = _to_stderr) -> None:

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from geodb.errors import ServerError
 from geodb.install.embedded import account
 from geodb.install.embedded.programs import LOCALE, Programs
-from geodb.errors import ServerError
 
 SUPERUSER = "postgres"
 DATABASE = "geodb"

@@ -12,7 +12,7 @@ from geodb import resources
 from geodb.install.embedded import account, folders
 from geodb.install.embedded.programs import Programs
 
-Furnish = Callable[[Path], None]
+Prepare = Callable[[Path], None]
 
 KEEP_SECONDS = 7 * 24 * 3600
 
@@ -44,16 +44,16 @@ class PackageCopy:
         digests = sorted((name, hashlib.sha256(data).digest()) for name, data in files.items())
         return cls(cache / "packages" / folders.short_name(digests), files)
 
-    def ready(self, furnish: Furnish | None) -> bool:
-        return (self.folder / ("furnished" if furnish else "copied")).exists()
+    def ready(self, prepare: Prepare | None) -> bool:
+        return (self.folder / ("prepared" if prepare else "copied")).exists()
 
-    def make(self, programs: Programs, furnish: Furnish | None) -> None:
+    def make(self, programs: Programs, prepare: Prepare | None) -> None:
         folders.make_public(self.folder.parent)
         with folders.locked(self.folder):
             if not self.ready(None):
                 self._copy(programs)
-            if furnish and not self.ready(furnish):
-                self._furnish(furnish)
+            if prepare and not self.ready(prepare):
+                self._prepare(prepare)
 
     def _copy(self, programs: Programs) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -71,15 +71,15 @@ class PackageCopy:
         account.hand_over(self.folder.parent / "kernels")
         (self.folder / "copied").touch()
 
-    def _furnish(self, furnish: Furnish) -> None:
+    def _prepare(self, prepare: Prepare) -> None:
         parts = [self.folder / "extension", self.folder / "cache"]
         for part in parts:
             shutil.rmtree(part, ignore_errors=True)
             part.mkdir()
-        furnish(self.folder)
+        prepare(self.folder)
         for part in parts:
             _publish(part)
-        (self.folder / "furnished").touch()
+        (self.folder / "prepared").touch()
 
 
 def _publish(folder: Path) -> None:

@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geodb.install.embedded import account, folders
 from geodb.errors import ServerError
+from geodb.install import conda
+from geodb.install.embedded import account, folders
 
 _SQLITE = "sqlite >=3.45"  # left alone, the solver picks one too old for GDAL
 SPECS = (
@@ -132,22 +133,14 @@ class Programs:
         (prefix / "installed").touch()
 
     def _download(self, prefix: Path, timeout: float | None = None) -> str:
-        """In a process of its own, which has its own umask and event loop."""
-        script = Path(__file__).with_name("download.py")
-        result = subprocess.run(
-            [sys.executable, "-P", script, prefix, self.cache / "downloads", *self.specs],
-            stdout=subprocess.PIPE,
-            text=True,
-            umask=0o022,
-            timeout=timeout,
-        )
-        if result.returncode:
+        try:
+            return conda.download(prefix, self.cache, self.specs, timeout)
+        except subprocess.CalledProcessError as error:
             raise ServerError(
-                f"Could not download PostgreSQL from conda-forge: {result.stdout.strip()}",
+                f"Could not download PostgreSQL from conda-forge: {error.stdout.strip()}",
                 "Check the network (HTTPS_PROXY is honoured) and the free disk space and try "
                 "again, or name a server of your own with --db URL.",
-            )
-        return result.stdout
+            ) from None
 
     def drop_unused(self, last_run: Iterable[str]) -> None:
         """Remove the other installations, unless one is running or another geodb needs it.

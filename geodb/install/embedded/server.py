@@ -10,11 +10,18 @@ from urllib.parse import quote
 
 from psycopg.pq import PGconn, Ping
 
-from geodb.install.embedded import folders, upgrading
-from geodb.install.embedded.cluster import DATABASE, PORT, RECOVERY_SECONDS, SOCKET, SUPERUSER, Cluster
-from geodb.install.embedded.package import Furnish, PackageCopy, drop_old_copies
-from geodb.install.embedded.programs import Programs
 from geodb.errors import ServerError
+from geodb.install.embedded import folders, upgrading
+from geodb.install.embedded.cluster import (
+    DATABASE,
+    PORT,
+    RECOVERY_SECONDS,
+    SOCKET,
+    SUPERUSER,
+    Cluster,
+)
+from geodb.install.embedded.package import PackageCopy, Prepare, drop_old_copies
+from geodb.install.embedded.programs import Programs
 
 LONGEST_SOCKET_PATH = 103  # bytes on macOS; Linux allows 107
 
@@ -39,17 +46,17 @@ class Server:
         host = quote(os.fsencode(self._socket_folder))
         return f"postgresql://{SUPERUSER}@/{DATABASE}?host={host}&port={PORT}"
 
-    def start(self, furnish: Furnish | None = None, say: Callable[[str], None] = print) -> str:
+    def start(self, prepare: Prepare | None = None, say: Callable[[str], None] = print) -> str:
         with self._explained():
             copy = PackageCopy.current(self.cache)
-            current = copy.ready(furnish) and folders.points(self._package_link, copy.folder)
+            current = copy.ready(prepare) and folders.points(self._package_link, copy.folder)
             if not (current and self._has_current_programs() and self.running()):
                 folders.make_private(self.cluster.folder)
                 self.programs.install(say)
                 # A running server would have to drop its connections for a new release.
                 if not self.cluster.alive() and self.programs.is_due_for_update():
                     self.programs.update(say)
-                copy.make(self.programs, furnish)
+                copy.make(self.programs, prepare)
                 with folders.locked(self.cluster.data):
                     self._switch_to(copy)
                     self._serve(say)

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from geodb.errors import ServerError
 from geodb.install.embedded import account
 from geodb.install.embedded.cluster import SUPERUSER, Cluster
-from geodb.errors import ServerError
 
 _EARLIER = "data-before-upgrade"
 

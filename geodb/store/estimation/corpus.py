@@ -1,6 +1,7 @@
 """What training reads from the database: located photos and places."""
 
 import zlib
+from collections.abc import Sequence
 from operator import itemgetter
 
 import numpy as np
@@ -10,8 +11,9 @@ from geodb.errors import InputError, ServerError
 from geodb.geometry import encoding
 from geodb.hierarchy.areas import SAMPLE_SIZE
 from geodb.store.estimation import gazetteer
-from geodb.store.estimation.deployment import Fleet, Span, spans_of
+from geodb.store.estimation.deployment import Deployment, Span, spans_of
 from geodb.store.session import Progress, Row, Session
+from geodb.text import fields
 from geodb.training.corpus import Photos
 from geodb.training.model import Place, Setting
 from geodb.training.runs import PART, Documents, Part
@@ -19,7 +21,9 @@ from geodb.training.runs import PART, Documents, Part
 _CHUNK = 50_000
 
 _STEP = "Reading located photos"
-_LOCATED = """
+_FIELDS = (name + "::text" * (name not in fields.LISTS) for name in fields.FIELDS)
+DOCUMENT = f"geodb._document({', '.join(_FIELDS)})"
+_LOCATED = f"""
     SELECT string_agg(text, '') AS documents,
            string_agg(int8send(id) || int4send(length(text))
                       || float8send(ST_X(geom)) || float8send(ST_Y(geom))
@@ -29,7 +33,8 @@ _LOCATED = """
                       || int2send(CASE WHEN accepted OR accuracy IS NULL OR accuracy = 0 THEN -1
                                        ELSE accuracy END::smallint)
                       || boolsend(source IS NOT DISTINCT FROM $3::text), '') AS numbers
-    FROM (SELECT *, convert_to(geodb._document(tags, title, caption), 'UTF8') AS text
+    FROM (SELECT id, geom, owner, taken, accepted, accuracy, source,
+                 convert_to({DOCUMENT}, 'UTF8') AS text
           FROM geodb.photo WHERE id BETWEEN $1::bigint AND $2::bigint AND geom IS NOT NULL
           ORDER BY id) run"""
 _NUMBERS = np.dtype(
@@ -57,13 +62,13 @@ _REGION = """CASE WHEN $1::text ~* '^\\s*(srid=\\d+;)?(multi)?polygon' THEN geod
 
 
 def located_photos(
-    session: Session, fleet: Fleet, checked_source: str | None, progress: Progress
+    session: Session, deployment: Deployment, checked_source: str | None, progress: Progress
 ) -> Photos:
     """In order of id, whichever shard they are on. The executor keeps their documents."""
-    executor, read = fleet.executor(session, progress), []
-    for holder in fleet.holders(session):
+    executor, read = deployment.executor(session, progress), []
+    for holder in deployment.holders(session):
         spans = spans_of(holder, PART, located=True) or [Span(0, -1, 0)]
-        for one in fleet.visit_and_keep(
+        for one in deployment.visit_and_keep(
             _STEP, _read, holder, [(span, checked_source) for span in spans]
         ):
             read.append(one)
@@ -88,7 +93,7 @@ def located_photos(
         numbers["accuracy"].astype(np.int16),
         numbers["checked"].copy(),
     )
-    return photos.take(np.argsort(numbers["id"], kind="stable")) if fleet.shards else photos
+    return photos.take(np.argsort(numbers["id"], kind="stable")) if deployment.shards else photos
 
 
 def _read(session: Session, task: tuple[Span, str | None]) -> tuple[Part, Array, int]:
@@ -148,3 +153,7 @@ def _place(row: Row) -> Place:
     count = int.from_bytes(row["sample"][9:13], "little")
     sample = encoding.read_multipoints(row["sample"], count)[0] if count else corners
     return Place(row["name"], corners, np.resize(sample, (SAMPLE_SIZE, 2)).astype(np.float32))
+
+
+def loaded_places(session: Session) -> Sequence[Row]:
+    return session.query("SELECT name, ST_AsBinary(geom) AS wkb FROM geodb.place ORDER BY id")

@@ -3,14 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from geodb.store.session import Progress, Result, Session
 from geodb.training.executor import Executor, Handle, Threads
-
-if TYPE_CHECKING:  # The server has no psycopg, and never has either of these.
-    from geodb.distributed.cluster import Cluster
-    from geodb.store.server.shards import Shard
 
 _SPANS = """
     SELECT min(id) AS first, max(id) AS last, count(*) AS size
@@ -35,11 +31,14 @@ def spans_of(session: Session, size: int, *, located: bool) -> list[Span]:
 
 
 @dataclass(frozen=True)
-class Fleet:
-    """By default, one database holds the photos and its session does the work."""
+class Deployment:
+    """By default, one database holds the photos and its session does the work.
 
-    shards: "Sequence[Shard]" = ()
-    cluster: "Cluster | None" = None
+    `distributed.deployment` gives one its shards, and a cluster.
+    """
+
+    shards: Sequence[Any] = ()
+    cluster: Any = None
 
     def holders(self, session: Session) -> Sequence[Any]:
         return self.shards or [session]
@@ -75,7 +74,7 @@ class Fleet:
         return holder.each(work, tasks)
 
 
-LONE = Fleet()
+SINGLE = Deployment()
 
 
 def _call(work: Callable[[Any], Result], task: Any) -> Result:

@@ -4,6 +4,7 @@ import numpy as np
 
 from geodb.arrays import cache
 from geodb.arrays.kernels import Array, offsets, split_bytes
+from geodb.errors import NotReadyError
 from geodb.gazetteer import installed, toponyms
 from geodb.gazetteer.toponyms import KINDS, TOPONYM, Gazetteer, Toponyms
 from geodb.geometry import encoding, hulls
@@ -11,21 +12,24 @@ from geodb.hierarchy.areas import SAMPLE_SIZE
 from geodb.store.session import Session
 from geodb.text.terms import Vocabulary
 
+# Raise this whenever its rows change their meaning, with a migration for the stored ones.
+FORMAT = 1
 _HOLDERS = ("country_id", "region_id", "state_id")
 
 
 def ensure(session: Session) -> None:
-    if _digest(session):
+    if stored_digest(session):
         return
     found, outlines, digest = installed.toponyms(session.cache)
     with session.transaction():
-        claim = "UPDATE geodb.state SET gazetteer = $1::text WHERE gazetteer IS NULL RETURNING one"
-        if session.query(claim, digest):
+        claim = """UPDATE geodb.state SET gazetteer = $1::text, gazetteer_format = $2::integer
+                   WHERE gazetteer IS NULL RETURNING one"""
+        if session.query(claim, digest, FORMAT):
             _save(session, found, outlines)
 
 
 def load(session: Session) -> Gazetteer:
-    digest = _digest(session)
+    digest = stored_digest(session)
     if digest == installed.digest(session.cache):
         return installed.gazetteer(session.cache)
 
@@ -65,8 +69,22 @@ def read(session: Session) -> Toponyms:
     )
 
 
-def _digest(session: Session) -> str | None:
-    return session.query("SELECT gazetteer FROM geodb.state")[0]["gazetteer"]
+def names(session: Session) -> Toponyms:
+    ours = stored_digest(session) == installed.digest(session.cache)
+    return installed.toponyms(session.cache)[0] if ours else read(session)
+
+
+def stored_digest(session: Session) -> str | None:
+    state = session.query("SELECT gazetteer, gazetteer_format FROM geodb.state")[0]
+    if state["gazetteer"]:
+        require_format("The gazetteer", state["gazetteer_format"], FORMAT)
+    return state["gazetteer"]
+
+
+def require_format(what: str, found: int, known: int) -> None:
+    if found != known:
+        hint = "Install the newer geodb." if found > known else "Run geodb db upgrade."
+        raise NotReadyError(f"{what} has format {found}, and this geodb reads {known}.", hint)
 
 
 def _save(session: Session, found: Toponyms, outlines: list[bytes]) -> None:

@@ -14,6 +14,7 @@ from geodb.arrays.kernels import Array, offsets, split_bytes
 from geodb.errors import InputError
 from geodb.geometry import encoding, hulls
 from geodb.hierarchy.areas import SAMPLE_SIZE, Hierarchy
+from geodb.store import state
 from geodb.store.estimation import gazetteer
 from geodb.store.session import Columns, Row, Session
 from geodb.text.terms import Vocabulary
@@ -21,8 +22,10 @@ from geodb.training.model import Calibration, Model, TermTable
 
 _CHUNK = 20_000
 _COUNT = np.dtype([("area", "<i4"), ("count", "<i4")])
+# Raise this whenever a method changes what it stores, with a migration for the models there are.
+FORMAT = 2
 # Raise this whenever a method changes what it derives.
-_CACHE_LAYOUT = 8
+_CACHE_LAYOUT = 9
 
 
 class Stored(NamedTuple):
@@ -38,11 +41,7 @@ _loading = threading.Lock()
 
 
 def current(session: Session) -> Stored:
-    return load(session, current_id(session))
-
-
-def current_id(session: Session) -> int:
-    return session.query("SELECT geodb.current_model() AS id")[0]["id"]
+    return load(session, state.require_model(session))
 
 
 def load(session: Session, model_id: int) -> Stored:
@@ -65,8 +64,9 @@ def unmap() -> None:
 def save(session: Session, model: Model) -> Stored:
     """Store a model that is not yet finished, and so not yet in use."""
     model_id = session.query(
-        """INSERT INTO geodb.model (method, options, facts, enough, areas, weights)
-           VALUES ($1::text, $2::jsonb, $3::jsonb, $4::float8[], $5::integer, $6::integer)
+        """INSERT INTO geodb.model (method, options, facts, enough, areas, weights, format)
+           VALUES ($1::text, $2::jsonb, $3::jsonb, $4::float8[], $5::integer, $6::integer,
+                   $7::integer)
            RETURNING id""",
         model.method,
         json.dumps(model.options),
@@ -74,6 +74,7 @@ def save(session: Session, model: Model) -> Stored:
         model.enough.tolist(),
         model.hierarchy.size,
         model.terms.weights.shape[1],
+        FORMAT,
     )[0]["id"]
 
     def write(worker: Session, task: tuple) -> None:
@@ -89,20 +90,22 @@ def save(session: Session, model: Model) -> Stored:
     ]
     tasks = [(table, of, start) for table, of, size in sizes for start in range(0, size, _CHUNK)]
     list(session.each(write, tasks))
-    for name, value in model.parameters.items():
-        insert = "INSERT INTO geodb.parameter VALUES ($1::int, $2::text, $3::int[], $4::float8[])"
-        values = value.astype(float).ravel().tolist()
-        session.query(insert, model_id, name, list(value.shape), values)
+    insert = "INSERT INTO geodb.parameter VALUES ($1::int, $2::text, $3::int[], $4::float8[])"
+    with session.transaction():
+        for name, value in model.parameters.items():
+            values = value.astype(float).ravel().tolist()
+            session.query(insert, model_id, name, list(value.shape), values)
     return _assemble(session, model_id, model)
 
 
 def _assemble(session: Session, model_id: int, at_hand: Model | None) -> Stored:
     """The model with its large arrays mapped from the cache, which is filled if need be."""
     head = session.query(
-        """SELECT uid::text, method, options::text, facts::text, enough, weights
+        """SELECT uid::text, method, options::text, facts::text, enough, weights, format
            FROM geodb.model WHERE id = $1::integer""",
         model_id,
     )[0]
+    gazetteer.require_format(f"Model {model_id}", head["format"], FORMAT)
     parameters = session.query(
         "SELECT name, shape, value FROM geodb.parameter WHERE model_id = $1::integer", model_id
     )

@@ -11,18 +11,20 @@ from geodb.belief import estimates, keys, masses
 from geodb.belief.estimates import Scored
 from geodb.belief.regions import CONFIDENCES
 from geodb.geometry import encoding
+from geodb.store import state
 from geodb.store.estimation import models
-from geodb.store.estimation.deployment import LONE, Fleet, Span, spans_of
+from geodb.store.estimation.corpus import DOCUMENT
+from geodb.store.estimation.deployment import SINGLE, Deployment, Span, spans_of
 from geodb.store.estimation.models import Stored
 from geodb.store.session import Progress, Session, quiet
 
 CHUNK = 5_000
 
 # Shown a new model's id, the planner would expect no rows of it, and scan them all for each photo.
-_UNSCORED = """
+_UNSCORED = f"""
     SELECT array_agg(id) AS ids, array_agg(document) AS documents,
            array_agg(hashtext(document)) AS digests
-    FROM (SELECT id, geodb._document(tags, title, caption) AS document FROM geodb.photo p
+    FROM (SELECT id, {DOCUMENT} AS document FROM geodb.photo p
           WHERE id = ANY ($1::bigint[]) AND geom IS NULL
             AND (SELECT 1 FROM geodb.photo_mass
                  WHERE photo_id = p.id AND model_id = (SELECT $2::integer)) IS NULL
@@ -87,23 +89,27 @@ def score_photos(session: Session, stored: Stored, photo_ids: Sequence[int]) -> 
     return count
 
 
-def score_all(session: Session, fleet: Fleet, stored: Stored, progress: Progress) -> None:
+def score_all(session: Session, deployment: Deployment, stored: Stored, progress: Progress) -> None:
     """Give every photo an estimate by a model that is not current, locking none."""
 
     def spans(holder: Session) -> list[tuple[Span, int]]:
         return [(span, span.size) for span in spans_of(holder, CHUNK, located=False)]
 
-    _score_each(session, fleet, _score_span, spans, stored, progress)
+    _score_each(session, deployment, _score_span, spans, stored, progress)
 
 
-def score_pending(session: Session, progress: Progress = quiet, fleet: Fleet = LONE) -> int:
+def score_pending(
+    session: Session, progress: Progress = quiet, deployment: Deployment = SINGLE
+) -> int:
     """Work off the photos that were pending at the start. Several may do this at once."""
 
     def batches(holder: Session) -> list[tuple[int, int]]:
         listed = holder.query("SELECT id, cardinality(photo_ids) AS size FROM geodb.pending")
         return [(batch["id"], batch["size"]) for batch in listed]
 
-    return _score_each(session, fleet, _score_batch, batches, models.current(session), progress)
+    return _score_each(
+        session, deployment, _score_batch, batches, models.current(session), progress
+    )
 
 
 class _Job(NamedTuple):
@@ -117,24 +123,24 @@ class _Job(NamedTuple):
 
 def _score_each(
     session: Session,
-    fleet: Fleet,
+    deployment: Deployment,
     work: Callable[[Session, _Job], tuple[int, int]],
     listed: Callable[[Session], list],
     stored: Stored,
     progress: Progress,
 ) -> int:
-    fleet.require_shards(session)
+    deployment.require_shards(session)
     jobs = []
-    for holder in fleet.holders(session):
-        if in_server := fleet.scores_itself(holder):  # One connection fills the cache for all.
+    for holder in deployment.holders(session):
+        if in_server := deployment.scores_itself(holder):  # One connection fills the cache for all.
             holder.query("SELECT geodb._score($1::integer, '{}')", stored.id)
         jobs.append(
             (holder, [_Job(which, size, stored.id, in_server) for which, size in listed(holder)])
         )
     total, done, scored = sum(job.size for _, own in jobs for job in own), 0, 0
-    if fleet.cluster and total:
-        fleet.cluster.supply(stored.entry)
-    for size, count in fleet.visit("Scoring", work, jobs):
+    if deployment.cluster and total:
+        deployment.cluster.supply(stored.entry)
+    for size, count in deployment.visit("Scoring", work, jobs):
         done, scored = done + size, scored + count
         progress("Scoring", done, total)
     return scored
@@ -148,7 +154,7 @@ def _score_span(session: Session, job: _Job) -> tuple[int, int]:
 def _score_batch(session: Session, job: _Job) -> tuple[int, int]:
     session.query("LOCK geodb.photo IN ROW EXCLUSIVE MODE")  # The model stays current meanwhile.
     claimed = session.query(_CLAIM, job.which)[0]["ids"]
-    return job.size, _score(session, models.current_id(session), claimed, job.in_server)
+    return job.size, _score(session, state.require_model(session), claimed, job.in_server)
 
 
 def _score(session: Session, model_id: int, ids: list[int] | None, in_server: bool) -> int:

@@ -14,8 +14,10 @@ import numpy as np
 
 from geodb import methods
 from geodb.errors import InputError, NotReadyError, UnsupportedError
+from geodb.store import state
 from geodb.store.estimation import corpus, gazetteer, locating, models, scoring, summaries
-from geodb.store.estimation.deployment import LONE, Fleet
+from geodb.store.estimation.corpus import DOCUMENT
+from geodb.store.estimation.deployment import SINGLE, Deployment
 from geodb.store.estimation.models import Stored
 from geodb.store.session import Progress, Session, quiet
 from geodb.text import fields
@@ -27,7 +29,7 @@ _HORIZON = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xid"
 _CHANGED = f"""
     WITH changed AS MATERIALIZED (
         SELECT id, geom IS NULL AS unlocated,
-               hashtext(geodb._document(tags, title, caption)) AS digest
+               hashtext({DOCUMENT}) AS digest
         FROM geodb.photo WHERE age(xmin) <= (SELECT age($2::text::xid))
     ), stale AS (
         DELETE FROM geodb.photo_mass WHERE ctid = ANY (ARRAY(
@@ -64,19 +66,19 @@ def train(
     method: str | None = None,
     options: Mapping[str, Any] | None = None,
     progress: Progress = quiet,
-    fleet: Fleet = LONE,
+    deployment: Deployment = SINGLE,
 ) -> Stored:
     options = {**kept_options(session, method, options), **(options or {})}
     method = method or methods.DEFAULT
     checked_source = methods.parse_options(method, options).calibrate_on or None
-    with _alone(session, fleet):
+    with _alone(session, deployment):
         gazetteer.ensure(session)
-        photos = corpus.located_photos(session, fleet, checked_source, progress)
+        photos = corpus.located_photos(session, deployment, checked_source, progress)
         model = methods.train(method, photos, options, corpus.setting(session, progress))
         del photos
         progress("Storing the model", 0, 0)
         stored = models.save(session, model)
-        _make_current(session, fleet, stored, progress)
+        _make_current(session, deployment, stored, progress)
     return stored
 
 
@@ -91,18 +93,18 @@ def kept_options(session: Session, method: str | None, given: Any) -> dict[str, 
 
 
 def switch(
-    session: Session, model_id: int, progress: Progress = quiet, fleet: Fleet = LONE
+    session: Session, model_id: int, progress: Progress = quiet, deployment: Deployment = SINGLE
 ) -> Stored:
-    with _alone(session, fleet):
+    with _alone(session, deployment):
         stored = models.load(session, model_id)
-        if any(_current(one) != model_id for one in (session, *fleet.shards)):
-            _make_current(session, fleet, stored, progress)
+        if any(state.model_id(one) != model_id for one in (session, *deployment.shards)):
+            _make_current(session, deployment, stored, progress)
     return stored
 
 
-def rehearse(session: Session) -> None:
+def warm_up(session: Session) -> None:
     """Compile what scoring needs, by placing a photo with a model of no photos."""
-    session.query("CALL geodb._require_admin('warm the server up')")
+    state.require_admin(session, "warm the server up")
     gazetteer.ensure(session)
     kinds = (object, float, float, np.int32, np.int32, np.int16, bool)
     nothing = Photos(*(np.empty(0, kind) for kind in kinds))
@@ -111,9 +113,9 @@ def rehearse(session: Session) -> None:
 
 
 @contextmanager
-def _alone(session: Session, fleet: Fleet) -> Iterator[None]:
+def _alone(session: Session, deployment: Deployment) -> Iterator[None]:
     """Keep other training out, and clear away what a killed one left."""
-    session.query("CALL geodb._require_admin('train or switch models')")
+    state.require_admin(session, "train or switch models")
     isolation = session.query("SELECT current_setting('transaction_isolation') AS level")
     if isolation[0]["level"] != "read committed":
         raise NotReadyError(
@@ -122,41 +124,39 @@ def _alone(session: Session, fleet: Fleet) -> Iterator[None]:
         )
     if session.query("SELECT geodb._is_shard() AS so")[0]["so"]:
         raise UnsupportedError("A shard gets its models from its router.", "Train there.")
-    fleet.require_shards(session)
+    deployment.require_shards(session)
     # Dropping takes the lock too, and `exclusive` may hold that on another connection.
     with session.transaction():
         _drop(session, _ABANDONED)
     with session.exclusive("geodb.train") as held:
         if not held:
             raise NotReadyError("Another model is being trained.", "Wait for it to finish.")
-        _clear_away(session, fleet)
+        _clear_away(session, deployment)
         yield
-
-
-def _current(session: Session) -> int | None:
-    return session.query("SELECT model_id FROM geodb.state")[0]["model_id"]
 
 
 def _drop(session: Session, which: str) -> None:
     for model in session.query(which):
-        session.query("CALL geodb.drop_model($1::integer)", model["id"])
+        state.drop_model(session, model["id"])
 
 
-def _clear_away(session: Session, fleet: Fleet) -> None:
+def _clear_away(session: Session, deployment: Deployment) -> None:
     """Only current models keep their estimates, and shards keep no other model at all."""
-    for shard in fleet.shards:
+    for shard in deployment.shards:
         _drop(shard, _NOT_CURRENT)
-    for holder in fleet.holders(session):
+    for holder in deployment.holders(session):
         holder.query(_FORGET_UNUSED)
 
 
-def _make_current(session: Session, fleet: Fleet, stored: Stored, progress: Progress) -> None:
-    holders = fleet.holders(session)
-    for shard in fleet.shards:
+def _make_current(
+    session: Session, deployment: Deployment, stored: Stored, progress: Progress
+) -> None:
+    holders = deployment.holders(session)
+    for shard in deployment.shards:
         progress(f"Copying the model to shard {shard.number}", 0, 0)
         shard.adopt(session, stored.id)
     began = [_horizon(holder) for holder in holders]
-    scoring.score_all(session, fleet, stored, progress)
+    scoring.score_all(session, deployment, stored, progress)
     progress("Switching models", 0, 0)
     for holder in holders:
         holder.query("ANALYZE geodb.photo_mass (model_id, geom), geodb.area (model_id, id)")
@@ -164,17 +164,17 @@ def _make_current(session: Session, fleet: Fleet, stored: Stored, progress: Prog
     # Catching up once beforehand leaves little to do while writers wait.
     lately = [_catch_up(holder, stored, xid) for holder, xid in zip(holders, began, strict=True)]
     with ExitStack() as commits:
-        for one in (session, *fleet.shards):
+        for one in (session, *deployment.shards):
             commits.enter_context(one.transaction())
             one.query("SELECT geodb._hold_writers()")
         for holder, xid in zip(holders, lately, strict=True):
             _catch_up(holder, stored, xid)
             holder.query(_FORGET_DELETED, stored.id)
-        for one in (session, *fleet.shards):
+        for one in (session, *deployment.shards):
             one.query("DELETE FROM geodb.pending")
             one.query("UPDATE geodb.model SET finished = true WHERE id = $1::integer", stored.id)
             one.query("UPDATE geodb.state SET model_id = $1::integer", stored.id)
-    _clear_away(session, fleet)
+    _clear_away(session, deployment)
 
 
 def _horizon(session: Session) -> str:

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 import psycopg
 
-from geodb.store.loading import rereading, sources, staging
-from geodb.store.server import shards
 from geodb.store.client import Client
+from geodb.store.loading import rereading, sources, staging
 from geodb.store.loading.sources import Origin
 from geodb.store.loading.staging import BY_HAND, COLUMNS, VALUES, merged
+from geodb.store.server import shards
 
 _EWKB_POINT = np.dtype([("head", "V9"), ("lon", "<f8"), ("lat", "<f8")])
 _EWKB_HEAD = bytes.fromhex("0101000020e6100000")

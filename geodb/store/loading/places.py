@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from geodb.store.loading import sources
-from geodb.store.session import Session
 from geodb.store.loading.sources import Origin
+from geodb.store.session import Row, Session
 
 # A name, attributes, and a polygon as WKB.
 Place = tuple[str, dict[str, Any], bytes]
@@ -45,3 +45,13 @@ def replace(session: Session, origin: Origin, places: Sequence[Place]) -> str:
         session.query("UPDATE geodb.place SET source = $1::text WHERE source = ''", source)
         sources.record(session, "place", source, origin)
     return source
+
+
+def listed(session: Session) -> Sequence[Row]:
+    return session.query("SELECT id, name, source FROM geodb.place ORDER BY source, name, id")
+
+
+def remove(session: Session, source: str) -> int:
+    return len(
+        session.query("DELETE FROM geodb.place WHERE source = $1::text RETURNING id", source)
+    )

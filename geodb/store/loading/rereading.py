@@ -6,6 +6,7 @@ of its values. So staged rows are paired with stored photos by what they still s
 
 import logging
 
+from geodb.store import state
 from geodb.store.client import Client
 from geodb.store.loading.sources import Origin
 from geodb.store.loading.staging import BY_HAND, gives
@@ -134,7 +135,7 @@ def reconcile(client: Client, source: str, origin: Origin) -> None:
         execute(_RECOGNISE)
         execute(_MAKE_ROOM, [source])
         if client.query(f"{_RENAMED} LIMIT 1"):
-            execute(_MOVE if client.query("SELECT geodb._is_router() AS so")[0]["so"] else _RENAME)
+            execute(_MOVE if state.is_router(client) else _RENAME)
     execute("DROP TABLE candidate, pair")
     if (kept := client.query(_CLAIM, source)[0])["count"]:
         logging.getLogger("geodb").warning(

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from geodb.store.search import results
 from geodb.store.client import Client
+from geodb.store.search import results
 from geodb.store.search.results import Selection
 
 DESKTOP_ROLE = "geodb_desktop"
-MAY_REFRESH = """
+_MAY_REFRESH = """
     SELECT model_id IS NOT NULL AND current_setting('transaction_read_only') = 'off'
            AND NOT geodb._is_subscriber()
            AND has_table_privilege('geodb.density_cell', 'INSERT')
@@ -82,6 +82,14 @@ def save(client: Client, name: str, selection: Selection) -> tuple[str, int]:
     with client.transaction():
         view = client.query("SELECT geodb._open_layer($1::text) AS view", name)[0]["view"]
         return view, client.connection.execute(insert, [*values, name]).rowcount
+
+
+def drop(client: Client, name: str) -> None:
+    client.query("CALL geodb.drop_layer($1::text)", name)
+
+
+def may_refresh(client: Client) -> bool:
+    return client.query(_MAY_REFRESH)[0]["may"]
 
 
 def install_styles(client: Client, styles: Mapping[str, str]) -> None:

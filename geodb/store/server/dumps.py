@@ -11,8 +11,8 @@ from pathlib import Path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from geodb.errors import ServerError
-from geodb.store.server import relay
 from geodb.store.client import Client
+from geodb.store.server import relay
 
 # Quotes make a name a pattern that matches only itself.
 _UNREADABLE = """

@@ -3,10 +3,12 @@
 import functools
 import hashlib
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from geodb import resources
+from geodb.text import fields
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -29,7 +31,7 @@ encoding = 'UTF8'
 @functools.cache
 def version() -> str:
     """Changes with any routine or migration, so a client can tell that a database is behind."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(repr((fields.INPUTS, fields.FIELDS)).encode())
     for path in sorted(resources.SQL.rglob("*.sql")) + sorted(resources.MIGRATIONS.rglob("*.sql")):
         digest.update(path.read_bytes())
     return f"{resources.VERSION}+{digest.hexdigest()[:8]}"
@@ -48,7 +50,7 @@ def script(python: bool) -> str:
     paths = sorted(resources.SQL.glob("*.sql"))
     paths += sorted(resources.SQL.glob("python/*.sql")) if python else []
     topics = [path.read_text(encoding="utf-8") for path in paths]
-    return "\n".join([_PREAMBLE, _migrate_procedure(), _version_function(), *topics])
+    return "\n".join([_PREAMBLE, _migrate_procedure(), _generated_functions(), *topics])
 
 
 def write_files(folder: Path) -> list[Path]:
@@ -66,12 +68,30 @@ def write_files(folder: Path) -> list[Path]:
     return list(files)
 
 
-def _version_function() -> str:
+def _generated_functions() -> str:
+    """What SQL must know of the package: its version, and the fields that `text.fields` lists."""
+
+    def joined(names: Sequence[str]) -> str:
+        texts = (f"array_to_string({n}, E'\\x1f')" if n in fields.LISTS else n for n in names)
+        plain = (f"replace(replace({text}, E'\\x1e', ' '), E'\\x1d', ' ')" for text in texts)
+        return ", E'\\x1e', ".join(plain)
+
+    arguments = (f"{name} text{'[]' * (name in fields.LISTS)} = NULL" for name in fields.FIELDS)
     return f"""
 CREATE OR REPLACE FUNCTION geodb.version() RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT '{version()}'
 $$;
 COMMENT ON FUNCTION geodb.version IS 'The version of the installed routines.';
+
+CREATE OR REPLACE FUNCTION geodb._inputs() RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ARRAY{list(fields.INPUTS)}
+$$;
+
+DROP FUNCTION IF EXISTS geodb._document;
+CREATE FUNCTION geodb._document({", ".join(arguments)})
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT concat({joined(fields.TEXT)}, E'\\x1d', {joined(fields.FIELDS[len(fields.TEXT) :])})
+$$;
 """
 
 

@@ -1,12 +1,13 @@
 """Putting geodb into a database, or bringing it up to date, by the route that the server allows."""
 
 import re
+from contextlib import suppress
 
 import psycopg
 
 from geodb.errors import NotReadyError, ServerError
-from geodb.store.server import extension
 from geodb.store.client import Client
+from geodb.store.server import extension
 
 _ASK_VERSION = """DO $$
 from geodb.store import extension
@@ -73,6 +74,17 @@ def upgrade(client: Client, python: bool | None = None) -> None:
         client.query("CALL geodb._migrate()")
         gazetteer.ensure(client)
         client.query("CALL geodb.setup()")
+
+
+def warm_up(client: Client) -> None:
+    client.query("CALL geodb.warm_up()")
+
+
+def warm_server(url: str) -> None:
+    """Have the server load the current model. It finishes a query whose client has left."""
+    with suppress(psycopg.Error), psycopg.connect(url, autocommit=True) as connection:
+        connection.pgconn.send_query(b"SELECT FROM geodb.locate('{paris}', 'In New York')")
+        connection.pgconn.finish()
 
 
 def update_postgis(client: Client) -> None:

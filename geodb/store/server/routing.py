@@ -8,6 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Composable, Identifier
 
 from geodb.errors import InputError, ServerError
+from geodb.store import state
 from geodb.store.client import Client
 from geodb.store.server.shards import AS_WRITER, NO_DEADLOCK, OWN_FOLDER, Shard
 
@@ -29,7 +30,7 @@ _FACTS = """
     SELECT geodb._identity() AS identity,
            (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis')
            AS "PostGIS schema", pg_encoding_to_char(encoding) AS encoding,
-           (SELECT gazetteer FROM geodb.state), geodb._is_router() AS router,
+           geodb._is_router() AS router,
            geodb._is_shard() AS shard,
            has_table_privilege(to_regrole('geodb_writer'), 'geodb.photo', 'INSERT') AS roles
     FROM pg_database d WHERE datname = current_database()"""
@@ -52,7 +53,7 @@ def create(router: Client, shards: Sequence[Shard]) -> None:
         router.query("LOCK geodb.photo")
         identity = _require_fit(router, shards)
         _enable_fdw(router)
-        model_id = router.query("SELECT model_id FROM geodb.state")[0]["model_id"]
+        model_id = state.model_id(router)
         for shard in shards:
             _prepare(shard, router, identity, model_id)
             _link(router, shard)
@@ -63,6 +64,8 @@ def create(router: Client, shards: Sequence[Shard]) -> None:
             send = router.query("SELECT geodb._send('ONLY geodb.photo', $1::integer)", shard.number)
             router.query(send[0]["_send"])
         router.query("TRUNCATE ONLY geodb.photo, ONLY geodb.photo_mass, geodb.pending")
+    for shard in shards:
+        shard.query("ANALYZE geodb.photo, geodb.area (model_id, id)")
 
 
 def claim(router: Client, shards: Sequence[Shard]) -> None:
@@ -99,7 +102,7 @@ def _require_fit(router: Client, shards: Sequence[Shard]) -> str:
             raise InputError(f"The URL of {name} leads to a connection pooler.", hint)
         if (same := seen.setdefault(facts["identity"], name)) != name:
             raise InputError(f"{name.capitalize()} is {same}.", "Give each its own database.")
-        for fact in ("PostGIS schema", "encoding", "gazetteer"):
+        for fact in ("PostGIS schema", "encoding"):
             if facts[fact] != own[fact]:
                 hint = "Give a new database that is set up as the router is."
                 raise InputError(f"The router and {name} differ in their {fact}.", hint)
@@ -131,7 +134,8 @@ def _prepare(shard: Shard, router: Client, identity: str, model_id: int | None) 
         shard.query("CALL geodb._become_shard($1::text, $2::integer)", identity, shard.number)
         shard.query("UPDATE geodb.state SET model_id = NULL")
         for model in shard.query("SELECT id FROM geodb.model"):
-            shard.query("CALL geodb.drop_model($1::integer)", model["id"])
+            state.drop_model(shard, model["id"])
+        shard.adopt_gazetteer(router)
         if model_id is not None:
             shard.adopt(router, model_id)
             shard.query("UPDATE geodb.state SET model_id = $1::integer", model_id)

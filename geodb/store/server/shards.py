@@ -9,8 +9,10 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from geodb.errors import NotReadyError, ServerError
-from geodb.store.server import install
+from geodb.store import state
 from geodb.store.client import Client
+from geodb.store.server import install
+from geodb.store.session import Row
 
 # No server sees a deadlock between shards. The role limits what a router's users can do there.
 NO_DEADLOCK, AS_WRITER = " -c lock_timeout=20s", " -c role=geodb_writer"
@@ -22,6 +24,9 @@ _LISTED = """
     SELECT number, s.srvoptions || m.umoptions AS options
     FROM geodb._shard_names() JOIN pg_foreign_server s ON srvname = name
     LEFT JOIN pg_user_mappings m ON m.srvid = s.oid AND umuser = 0 ORDER BY number"""
+_COUNTS = """
+    SELECT count(geom) AS known, count(*) - count(geom) AS unlocated,
+           geodb.pending_count() AS pending, (SELECT model_id FROM geodb.state) FROM geodb.photo"""
 
 
 class Shard(Client):
@@ -67,6 +72,19 @@ class Shard(Client):
             for table in _MODEL_TABLES:
                 self._copy(router, table, f"model_id = {model_id:d}")
 
+    def adopt_gazetteer(self, router: Client) -> None:
+        """Masses name its places by number, so a shard must have its router's very own."""
+        which = "SELECT gazetteer, gazetteer_format FROM geodb.state"
+        if self.query(which) != (theirs := router.query(which)):
+            for table in ("toponym", "territory", "word"):
+                self.query(f"TRUNCATE geodb.{table}")
+                self._copy(router, table, "true")
+            adopt = "UPDATE geodb.state SET gazetteer = $1::text, gazetteer_format = $2::integer"
+            self.query(adopt, *theirs[0].values())
+
+    def counts(self) -> Row:
+        return self.query(_COUNTS)[0]
+
     def _copy(self, router: Client, table: str, rows: str) -> None:
         read = f"COPY (SELECT * FROM geodb.{table} WHERE {rows}) TO STDOUT (FORMAT binary)"
         with (
@@ -82,8 +100,7 @@ def addresses(router: Client) -> dict[int, str]:
 
     Only the router's owner sees the roles and passwords. libpq supplies other people's own.
     """
-    # Not by geodb._is_router(), since a backup is of any database.
-    if not router.query("SELECT to_regclass('geodb._shard') IS NOT NULL AS so")[0]["so"]:
+    if not (install.installed_version(router) and state.is_router(router)):
         return {}
     known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
     found = {}

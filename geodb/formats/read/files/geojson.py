@@ -15,13 +15,13 @@ import numpy as np
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats.values.bounds import check_json
-from geodb.formats.values.coordinates import MAX_POINT_LENGTH
 from geodb.formats.read.files.documents import feature_record
-from geodb.formats.values.projections import to_wgs84
 from geodb.formats.read.records import Record
 from geodb.formats.read.streams import BLOCK_LENGTH
+from geodb.formats.values.bounds import check_json
+from geodb.formats.values.coordinates import MAX_POINT_LENGTH
 from geodb.formats.values.limits import MAX_FEATURE_BYTES
+from geodb.formats.values.projections import to_wgs84
 
 
 def feature_records(path: Path) -> Iterator[Record | None]:

@@ -13,14 +13,14 @@ import pyarrow.parquet as pq
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats.read.files import vector
 from geodb.formats.read.batch import BATCH_ROWS, Chunk
-from geodb.formats.values.bounds import check_expansion
 from geodb.formats.read.columns import match_columns
-from geodb.formats.read.layout import Layout
-from geodb.formats.values.projections import to_wgs84
+from geodb.formats.read.files import vector
 from geodb.formats.read.files.tables import preferring, typed_chunk, wkb_column
+from geodb.formats.read.layout import Layout
+from geodb.formats.values.bounds import check_expansion
 from geodb.formats.values.limits import MAX_BATCH_BYTES, MAX_LINE_LENGTH, MAX_TAGS
+from geodb.formats.values.projections import to_wgs84
 
 
 def read_parquet(path: Path, layout: Layout) -> Iterator[Chunk]:

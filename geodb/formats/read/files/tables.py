@@ -11,12 +11,12 @@ import polars as pl
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats.read.files import vector
 from geodb.formats.read.batch import BATCH_ROWS, Chunk
 from geodb.formats.read.columns import field_of, has_words, match_columns
+from geodb.formats.read.files import vector
+from geodb.formats.read.files.yfcc import SQLITE_COLUMNS, decode_yfcc
 from geodb.formats.read.layout import LISTS, Layout
 from geodb.formats.read.records import to_column
-from geodb.formats.read.files.yfcc import SQLITE_COLUMNS, decode_yfcc
 from geodb.formats.values.limits import MAX_LINE_LENGTH
 
 _POINT = "geodb point"

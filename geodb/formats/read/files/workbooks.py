@@ -13,14 +13,14 @@ from typing import Any
 import polars as pl
 
 from geodb.errors import InputError
-from geodb.formats.read.files import sheets
 from geodb.formats.read.batch import Chunk
-from geodb.formats.values.bounds import check_archive
 from geodb.formats.read.columns import HEADER_WITHIN, match_columns, recognised
+from geodb.formats.read.files import sheets
+from geodb.formats.read.files.tables import choose_table
 from geodb.formats.read.layout import Layout
 from geodb.formats.read.records import to_column
 from geodb.formats.read.streams import open_stream, read_blocks
-from geodb.formats.read.files.tables import choose_table
+from geodb.formats.values.bounds import check_archive
 from geodb.formats.values.limits import MAX_WORKBOOK_MEMORY
 
 

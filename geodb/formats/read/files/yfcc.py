@@ -8,10 +8,10 @@ from functools import partial
 import polars as pl
 
 from geodb.formats.read.batch import Chunk
-from geodb.formats.values.cells import as_number, as_text, blank
-from geodb.formats.values.markup import plain_column
 from geodb.formats.read.streams import TOO_LONG, Block
+from geodb.formats.values.cells import as_number, as_text, blank
 from geodb.formats.values.limits import MAX_LINE_LENGTH
+from geodb.formats.values.markup import plain_column
 
 _POSITIONS = {
     23: {"ref": 0, "owner": 1, "taken": 3, "title": 6, "caption": 7, "tags": 8}

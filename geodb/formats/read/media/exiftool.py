@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from geodb.install import exiftool
 from geodb.errors import UnsupportedError
+from geodb.install import exiftool
 
 # By group and name, such as `XMP-dc:Title`. A value is text, or a list or structure of values.
 Tags = dict[str, Any]

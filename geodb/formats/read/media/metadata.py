@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from geodb.formats.read.media import exiftool
-from geodb.formats.values import subjects, xmp
+from geodb.formats.read.media import exiftool, subjects
 from geodb.formats.read.media.exiftool import Tags, items, texts
+from geodb.formats.values import xmp
 from geodb.formats.values.xmp import Position
 
 _VIDEO = ("Keys", "ItemList", "UserData")

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from geodb.formats.values import xmp
 from geodb.formats.read.media.exiftool import texts
 from geodb.formats.read.media.metadata import Metadata
+from geodb.formats.values import xmp
 
 _SUPPLEMENT = "supplemental-metadata"
 # A sidecar's name is cut to this, before its number and `.json`.
