@@ -58,7 +58,8 @@ _PAIR_UP = """
     DELETE FROM candidate c USING (SELECT true, old_n FROM paired
                                    UNION ALL SELECT false, new_n FROM paired) done (stored, n)
     WHERE (c.stored, c.n) = (done.stored, done.n)"""
-_AS_MANY = "2 * count(*) FILTER (WHERE stored) = count(*)"
+# There may be more rows than photos, since a post with several pictures was loaded as one.
+_NO_FEWER_ROWS = "2 * count(*) FILTER (WHERE stored) <= count(*)"
 _GARBLED = "bool_and(NOT stored OR concat(tags, title, caption) ~ '[\\xc2-\\xf4][\\x80-\\xbf]')"
 _PUNCTUATION, _ALL_BUT_ASCII = r"[\x01-/:-@[-`{-\x7f]", "[^A-Za-z0-9]"
 # Where a file has kept its ids, a new one is a new photo, unless only one photo has its text.
@@ -167,12 +168,12 @@ def _pair_up(client: Client, source: str) -> dict[str, int]:
     for key, condition in [
         (["number", *exact], "true"),
         (["place", *exact], "true"),
-        (exact, _AS_MANY),
+        (exact, _NO_FEWER_ROWS),
         (["number", *untagged, *([] if said else loose)], "true"),
-        (["place", *loose], _AS_MANY),
-        (loose, _AS_MANY),
-        (untagged, f"{_AS_MANY} AND bool_and(concat({', '.join(said) or 'NULL'}) <> '')"),
-        (plain, f"{_AS_MANY} AND {_GARBLED}"),
+        (["place", *loose], _NO_FEWER_ROWS),
+        (loose, _NO_FEWER_ROWS),
+        (untagged, f"{_NO_FEWER_ROWS} AND bool_and(concat({', '.join(said) or 'NULL'}) <> '')"),
+        (plain, f"{_NO_FEWER_ROWS} AND {_GARBLED}"),
         (["number"], "true"),
     ]:
         parts = {"key": ", ".join(key), "condition": condition, "by_content": key != ["number"]}

@@ -4,6 +4,7 @@ import json
 import zipfile
 
 _TITLES = [title.encode().decode("latin-1") for title in ("Zürich im Regen", "Москва")]
+_PICTURES = [[{"uri": "0.jpg"}, {"uri": "2.jpg"}], [{"uri": "1.jpg"}]]
 _PROTOCOL = "Estimated from tags and text by geodb"
 
 FILES = {
@@ -44,7 +45,7 @@ c,edited,Tromso,69.6,18.9,"{_PROTOCOL}, method tree, model 1"
 """,
     "instagram_posts_1.json": json.dumps(
         [
-            {"title": title, "creation_timestamp": 1600000000 + n, "media": [{"uri": f"{n}.jpg"}]}
+            {"title": title, "creation_timestamp": 1600000000 + n, "media": _PICTURES[n]}
             for n, title in enumerate(_TITLES)
         ]
     ),

@@ -44,6 +44,7 @@ RIGHT = {
     "instagram_posts_1.json": [
         ("0.jpg", "Zürich im Regen", [], None),
         ("1.jpg", "Москва", [], None),
+        ("2.jpg", "Zürich im Regen", [], None),
     ],
 }
 
