@@ -25,6 +25,9 @@ PHOTO_SCHEMA = pl.Schema(
         "taken_offset": pl.String(),
         "camera": pl.String(),
         "people": pl.List(pl.String),
+        # geodb's own estimate, which is no known location.
+        "estimate_lon": pl.Float64(),
+        "estimate_lat": pl.Float64(),
     }
 )
 REJECT_SCHEMA = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "text": pl.String()})

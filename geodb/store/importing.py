@@ -193,7 +193,7 @@ def _copy_new(client: Client, cells: pl.DataFrame, source: str) -> bool:
     """Copy nothing, and say so, if an id repeats."""
     try:
         with client.transaction():
-            _copy(client, "geodb.photo", cells.drop("line").with_columns(source=pl.lit(source)))
+            _copy(client, "geodb.photo", cells.select("ref", *VALUES, source=pl.lit(source)))
     except psycopg.errors.UniqueViolation:
         return False
     return True

@@ -101,7 +101,8 @@ _RECOGNISE = """
 # Nothing says who wrote a stored location. It is the file's only if the file still accounts for it.
 _FROM_THE_FILE = """
     ST_X(p.geom) IN (ST_X(s.geom), abs(ST_X(s.geom))) AND
-    ST_Y(p.geom) IN (ST_Y(s.geom), abs(ST_Y(s.geom)))"""
+    ST_Y(p.geom) IN (ST_Y(s.geom), abs(ST_Y(s.geom)))
+    OR (ST_X(p.geom), ST_Y(p.geom)) = (s.estimate_lon, s.estimate_lat)"""
 _CLAIM = f"""
     WITH claimed AS (
         UPDATE geodb.photo p

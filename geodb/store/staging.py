@@ -11,7 +11,8 @@ COLUMNS = ", ".join(["ref", *VALUES])
 # `recognised` says that the row is known to be the stored photo of its ref, whatever its text.
 CREATE = f"""
     CREATE TEMPORARY TABLE staged ON COMMIT DROP AS
-    SELECT 0 AS file, 0::bigint AS line, 0 AS fields, false AS recognised, {COLUMNS}
+    SELECT 0 AS file, 0::bigint AS line, 0 AS fields, false AS recognised, {COLUMNS},
+           0::float8 AS estimate_lon, 0::float8 AS estimate_lat
     FROM geodb.photo WITH NO DATA"""
 BY_HAND = "geodb._by_hand(p.geom, p.accepted, p.imported_geom)"
 

@@ -40,6 +40,11 @@ RIGHT = {
         (None, "Main street", ["Paris, Texas", "usa"], None),
         (None, "Same as ever", ["oslo"], "POINT(10.7 59.9)"),
     ],
+    "aggregated.csv": [
+        ("a", "Bergen harbour", [], None),
+        ("b", "Oslo fjord", [], "POINT(10.7 59.9)"),
+        ("c", "Tromso", [], EDITED),
+    ],
     "exported.csv": [("-1", "-Bergen", ["=x"], ACCEPTED)],
     "instagram_posts_1.json": [
         ("0.jpg", "Zürich im Regen", [], None),
