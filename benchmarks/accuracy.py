@@ -131,7 +131,7 @@ def summary(found: Measured) -> list[str]:
     there = city.believed.multiply(city.places.holding(test.lon, test.lat))
     return [
         _percent(card.placed),
-        _percent(*(np.mean(error_m <= metres) for metres in (100, 1e3, 10e3, 25e3))),
+        _percent(*(float(np.mean(error_m <= metres)) for metres in (100, 1e3, 10e3, 25e3))),
         f"{np.median(error_m) / 1000:,.2f}".replace("inf", "–"),
         _percent(*(region.covered.value for region in card.regions)),
         f"{_percent(card.radius.covered.value)}; {_percent(*held)}",

@@ -162,6 +162,8 @@ CREATE OR REPLACE FUNCTION geodb.attach(
 DECLARE
     whole   text := "table"::text;
     earlier text := geodb._link("table") ->> 'source';
+    columns jsonb := jsonb_strip_nulls(jsonb_build_object(
+        'tags', tags, 'title', title, 'caption', caption, 'geom', geom, 'owner', owner));
 BEGIN
     CALL geodb._not_on_a_router('attach a table', 'Insert its rows into geodb.photo.');
     source := coalesce(source, earlier, regexp_replace(whole, '^public\.', ''));
@@ -174,7 +176,7 @@ BEGIN
     ELSIF ref IS NULL THEN
         PERFORM geodb._refuse(format('%s has no primary key of one column.', whole),
                               'Name a column of unique ids, as in ref => ''id''.');
-    ELSIF coalesce(tags, title, caption) IS NULL THEN
+    ELSIF NOT columns ?| geodb._inputs() THEN
         PERFORM geodb._refuse('No column of text is named.',
                               'Name tags, title or caption, as in tags => ''keywords''.');
     ELSIF source IS DISTINCT FROM earlier
@@ -191,8 +193,8 @@ BEGIN
     DELETE FROM geodb.source s WHERE s.kind = 'photo' AND s.name IN (source, earlier);
     INSERT INTO geodb.source VALUES ('photo', source, whole);
     CALL geodb._follow_family("table", jsonb_strip_nulls(jsonb_build_object(
-        'source', source, 'separator', nullif(tag_separator, ''), 'columns', jsonb_build_object(
-            'ref', ref, 'tags', tags, 'title', title, 'caption', caption, 'geom', geom, 'owner', owner))));
+        'source', source, 'separator', nullif(tag_separator, ''),
+        'columns', columns || jsonb_build_object('ref', ref))));
     CALL geodb._watch_children();
     RETURN (SELECT count(*) FROM geodb.photo p WHERE p.source = source);
 END $$;

@@ -22,8 +22,9 @@ from geodb.evaluation.outcomes import Places
 from geodb.evaluation.report import page
 from geodb.evaluation.runs import Context, Variant
 from geodb.evaluation.scorecards import PRECISION
-from geodb.formats import Layout, read_photos
+from geodb.formats import read_photos
 from geodb.formats.read.batch import PHOTO_SCHEMA
+from geodb.formats.read.layout import Layout
 from geodb.formats.write import layers
 from geodb.formats.write.atomic import replacing
 from geodb.methods import DEFAULT

@@ -15,7 +15,8 @@ from geodb.api.outputs import refuse_overwriting
 from geodb.api.rejects import Rejected, RejectLog, Undated
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
-from geodb.formats import Layout, read_photos
+from geodb.formats import read_photos
+from geodb.formats.read.layout import Layout
 from geodb.store import state
 from geodb.store.client import Client
 from geodb.store.loading import curation, importing

@@ -20,7 +20,7 @@ from geodb.store.search.results import MEASURES, Circle, Selection
 from geodb.store.session import Progress, quiet
 
 if TYPE_CHECKING:
-    from geodb.formats import SidecarReport
+    from geodb.formats.write.sidecars import SidecarReport
 
 # A place's name, the Path of a polygon file, a Shapely polygon in WGS84, or a Circle.
 Region = str | Path | Circle | Any

@@ -8,7 +8,7 @@ from typing import Any
 from geodb import methods
 from geodb.api.importing import Files, Imported, import_photos
 from geodb.api.training import Summary, train
-from geodb.formats import Layout
+from geodb.formats.read.layout import Layout
 from geodb.store.session import Progress, quiet
 
 

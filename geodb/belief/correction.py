@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.arrays.kernels import Array, inline, kernel
-from geodb.belief.masses import Masses
+from geodb.belief.masses import Masses, filled, with_room
 from geodb.geometry import hulls
 from geodb.hierarchy import strata
 from geodb.hierarchy.areas import EARTH, Hierarchy
@@ -65,11 +65,11 @@ def apply(hierarchy: Hierarchy, masses: Masses, correction: Correction) -> Masse
     blend = correction.blend[band].astype(np.float32).T
     mass = sum(_roots(masses, blend), np.zeros(len(masses.area), np.float32))
     kind = _kinds(hierarchy, masses.area)
-    tree = hierarchy.parent, hierarchy.last, hierarchy.level
-    found = Masses(*_pass_up(*tree, *masses[:2], mass, kind, band, correction.shares))
+    tree, found = hierarchy[:3], with_room(masses.size, masses.size * MOST_FOCAL)
+    _pass_up(tree, masses._replace(mass=mass), kind, band, correction.shares, found)
     # How the blend's parts round depends on the processor, and no evidence must stay exactly none.
     found.mass[found.starts[:-1][np.diff(found.starts) == 1]] = 1
-    return found
+    return filled(found)
 
 
 def fit(
@@ -157,19 +157,10 @@ def _mixture(likelihood: Array) -> tuple[Array, Array]:
 
 @kernel
 def _pass_up(
-    parent: Array,
-    last: Array,
-    level: Array,
-    starts: Array,
-    area: Array,
-    mass: Array,
-    kind: Array,
-    band: Array,
-    shares: Array,
-) -> tuple[Array, Array, Array, Array]:
-    room = (len(starts) - 1) * MOST_FOCAL
-    bounds, focal = np.zeros(len(starts), np.int64), np.empty(room, np.int32)
-    out, spread = np.empty(room, np.float32), np.empty(room, np.bool_)
+    tree: tuple, masses: Masses, kind: Array, band: Array, shares: Array, found: Masses
+) -> None:
+    (parent, last, level), (starts, area, mass, _) = tree, masses
+    bounds, focal, out, spread = found
     held, own, kept = np.zeros(len(parent)), np.zeros(len(parent)), np.zeros(len(parent))
     listed, order = np.zeros(len(parent), np.bool_), np.empty(len(parent), np.uint32)
     size = 0
@@ -196,7 +187,6 @@ def _pass_up(
                 size += 1
             held[up], own[up], listed[up] = 0, 0, False
         bounds[photo + 1] = size
-    return bounds, focal[:size], out[:size], spread[:size]
 
 
 @inline

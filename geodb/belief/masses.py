@@ -50,6 +50,16 @@ def of(starts: Array, area: Array, mass: Array, spread: Array) -> Masses:
     )
 
 
+def with_room(photos: int, entries: int) -> Masses:
+    """For a kernel to fill, and `filled` to trim."""
+    columns = (np.empty(entries, kind) for kind in (np.int32, np.float32, bool))
+    return Masses(np.zeros(photos + 1, np.int64), *columns)
+
+
+def filled(masses: Masses) -> Masses:
+    return Masses(masses.starts, *(column[: masses.starts[-1]] for column in masses[1:]))
+
+
 def join(parts: Sequence[Masses]) -> Masses:
     starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
     return Masses(starts, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))

@@ -64,7 +64,7 @@ def choose(hierarchy: Hierarchy, combined: Combined) -> tuple[Array, Array]:
     shape = len(combined.starts) - 1, hierarchy.level.max() + 1, 3
     area, value = np.zeros(shape, np.int32), np.full(shape, -1.0)
     tree = hierarchy.parent, hierarchy.last, _leaves(hierarchy)
-    _choose(*tree, hierarchy.level, *combined, area, value)
+    _choose(tree, hierarchy.level, combined, area, value)
     return area[:, COARSEST:], value[:, COARSEST:]
 
 
@@ -226,17 +226,8 @@ def _measure(
 
 
 @kernel
-def _choose(
-    parent: Array,
-    last: Array,
-    leaves: Array,
-    level: Array,
-    starts: Array,
-    members: Array,
-    mass: Array,
-    chosen: Array,
-    value: Array,
-) -> None:
+def _choose(tree: tuple, level: Array, combined: Combined, chosen: Array, value: Array) -> None:
+    (parent, last, leaves), (starts, members, mass) = tree, combined
     table = np.empty((len(parent), _COLUMNS))
     for photo in range(len(starts) - 1):
         first, end = starts[photo], starts[photo + 1]

@@ -6,30 +6,14 @@ Names are imported on first use, so that a command that reads no file does not l
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from geodb.formats.read.layout import FIELDS, Layout
-
 if TYPE_CHECKING:
-    from geodb.formats.read.batch import Batch
-    from geodb.formats.read.photos import read_photos
-    from geodb.formats.read.places import read_places, read_region
-    from geodb.formats.write.results import write_results
-    from geodb.formats.write.sidecars import SidecarReport, write_sidecars
-
-__all__ = [
-    "FIELDS",
-    "Batch",
-    "Layout",
-    "SidecarReport",
-    "read_photos",
-    "read_places",
-    "read_region",
-    "write_results",
-    "write_sidecars",
-]
+    from geodb.formats.read.photos import read_photos as read_photos
+    from geodb.formats.read.places import read_places as read_places
+    from geodb.formats.read.places import read_region as read_region
+    from geodb.formats.write.results import write_results as write_results
+    from geodb.formats.write.sidecars import write_sidecars as write_sidecars
 
 _MODULES = {
-    "Batch": "read.batch",
-    "SidecarReport": "write.sidecars",
     "read_photos": "read.photos",
     "read_places": "read.places",
     "read_region": "read.places",

@@ -34,7 +34,7 @@ class TermTable(NamedTuple):
     def empty() -> "TermTable":
         """Only the empty term, which every photo has."""
         zero = np.zeros(1, np.int32)
-        return TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0)))
+        return TermTable(Vocabulary.of([""]), offsets([1]), zero, zero + 1, np.zeros((1, 0), "i2"))
 
 
 class Calibration(NamedTuple):

@@ -6,7 +6,8 @@ import subprocess
 import polars as pl
 import pytest
 
-from geodb.formats import Layout, read_photos
+from geodb.formats import read_photos
+from geodb.formats.read.layout import Layout
 
 
 def read(source, **options):

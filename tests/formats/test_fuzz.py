@@ -10,8 +10,9 @@ import pytest
 import shapely
 
 from geodb.errors import InputError
-from geodb.formats import Layout, read_photos
+from geodb.formats import read_photos
 from geodb.formats.read.batch import PHOTO_SCHEMA
+from geodb.formats.read.layout import Layout
 from geodb.formats.values import bounds
 from geodb.formats.values.limits import MAX_NESTING
 

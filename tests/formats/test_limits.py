@@ -15,8 +15,9 @@ import pyogrio
 import pytest
 
 from geodb.errors import InputError
-from geodb.formats import Layout, read_photos, read_places
+from geodb.formats import read_photos, read_places
 from geodb.formats.read import records
+from geodb.formats.read.layout import Layout
 from geodb.formats.read.rows import check_rows
 from geodb.formats.values import limits
 from tests.formats.reading import read

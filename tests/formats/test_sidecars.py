@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-from geodb.formats import SidecarReport, write_sidecars
+from geodb.formats import write_sidecars
 from geodb.formats.values import xmp
+from geodb.formats.write.sidecars import SidecarReport
 from tests.formats.media import edit, make, packet, xmp_of
 from tests.formats.reading import read
 

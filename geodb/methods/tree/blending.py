@@ -4,7 +4,7 @@ import numpy as np
 
 from geodb.arrays.kernels import Array, kernel, run_of, take_runs
 from geodb.belief.estimates import Scored
-from geodb.belief.masses import Masses
+from geodb.belief.masses import Masses, filled, with_room
 from geodb.geometry import hulls, sphere
 from geodb.hierarchy.areas import EARTH
 from geodb.methods.tree.candidates import Candidates
@@ -20,11 +20,9 @@ _AT_HOME = 0.9
 
 def blend(found: Candidates, share: Array, home: int) -> Masses:
     """Most of what is left goes to the area `home`, if that is not the Earth."""
-    room = len(found.extents.area) + 2 * len(found.starts)
-    out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
-    given = (found.starts, found.bounds, found.sufficient, found.confirms, *found.extents[1:])
-    starts = _blend(*given, share, home, *out)
-    return Masses(starts, *(column[: starts[-1]] for column in out))
+    out = with_room(len(found.limit), len(found.extents.area) + 2 * len(found.limit))
+    _blend(found, share, home, out)
+    return filled(out)
 
 
 def coarsen(model: Model, scored: Scored, limit: Array) -> Scored:
@@ -44,35 +42,20 @@ def coarsen(model: Model, scored: Scored, limit: Array) -> Scored:
 
 
 @kernel
-def _blend(
-    starts: Array,
-    bounds: Array,
-    sufficient: Array,
-    confirms: Array,
-    given_area: Array,
-    given_mass: Array,
-    given_spread: Array,
-    share: Array,
-    home: int,
-    area: Array,
-    mass: Array,
-    spread: Array,
-) -> Array:
+def _blend(found: Candidates, share: Array, home: int, out: Masses) -> None:
     """Too light a mass passes to the next area that ends one of its candidate's extents."""
-    out_starts, size = np.zeros(len(starts), np.int64), 0
+    starts, _, _, bounds, extents, _, sufficient, confirms, _ = found
+    (_, given_area, given_mass, given_spread), (out_starts, area, mass, spread) = extents, out
+    size = 0
     for photo in range(len(starts) - 1):
         rest = evidence = np.float32(0)
         for row in range(np.uint64(starts[photo]), np.uint64(starts[photo + 1])):
             carried = np.float32(0)
             for k in range(EXTENTS):
-                begin, end, own = (
-                    np.uint64(bounds[row, k]),
-                    np.uint64(bounds[row, k + 1]),
-                    share[row, k],
-                )
+                begin, end = np.uint64(bounds[row, k]), np.uint64(bounds[row, k + 1])
                 if begin == end:
                     continue
-                last = end - np.uint64(1)
+                last, own = end - np.uint64(1), share[row, k]
                 for i in range(begin, last):
                     at, part = np.uint64(size), given_mass[i] * own
                     area[at], mass[at], spread[at] = given_area[i], part, given_spread[i]
@@ -93,4 +76,3 @@ def _blend(
         area[size], mass[size], spread[size] = EARTH, rest, False
         size += 1
         out_starts[photo + 1] = size
-    return out_starts

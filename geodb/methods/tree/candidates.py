@@ -54,8 +54,8 @@ def merge(sources: Sequence[Source], proposals: Sequence[Proposal]) -> Candidate
     )
     free, column, first = starts[:-1].copy(), widths[-1], 0
     for one in proposals:
-        own = one.features.astype(np.float32, copy=False), column, found.extents.starts[first:]
-        rows = _enter(one.starts, *own, shared, free, found.features, found.bounds)
+        own = one.features.astype(np.float32, copy=False)
+        rows = _enter(found, free, one.starts, shared, own, column, first)
         found.prior[rows], found.penalty[rows] = one.prior, one.penalty
         found.sufficient[rows] = one.sufficient
         found.confirms[:] |= one.confirms
@@ -68,16 +68,16 @@ def merge(sources: Sequence[Source], proposals: Sequence[Proposal]) -> Candidate
 
 @kernel
 def _enter(
+    found: Candidates,
+    free: Array,
     starts: Array,
+    shared: Array,
     own: Array,
     column: int,
-    extent_starts: Array,
-    shared: Array,
-    free: Array,
-    features: Array,
-    bounds: Array,
+    first: int,
 ) -> Array:
     """Give each of a source's candidates its photo's next `free` row, and return those rows."""
+    features, bounds, extent_starts = found.features, found.bounds, found.extents.starts[first:]
     rows = np.empty(len(own), np.int64)
     for photo in range(len(free)):
         for c in range(np.uint64(starts[photo]), np.uint64(starts[photo + 1])):

@@ -42,9 +42,11 @@ def propose(model: Model, batch: Batch, earlier: Sequence[Proposal]) -> Proposal
     count = len(named.mentions)
     features, penalty = np.zeros(count, _OF_MENTION), np.empty(count, np.float32)
     best, confirms = np.zeros((batch.size, 1), np.float32), np.zeros(batch.size, bool)
-    known = map(derived.__getitem__, ("centres", "term_voices", "term_means", "voices_around"))
-    given = (*named, terms.found, matches.row, *descent.extents[:3], *known)
-    supported = _describe(*given, "home" in model.parameters, features, penalty, best, confirms)
+    known = tuple(
+        derived[name] for name in ("centres", "term_voices", "term_means", "voices_around")
+    )
+    given = terms.found, matches.row, descent.extents, "home" in model.parameters
+    supported = _describe(named, given, known, (features, penalty, best, confirms))
     return Proposal(
         named.starts,
         Masses(*_extents(named.mentions, supported)),
@@ -97,25 +99,11 @@ def _extents(found: Array, supported: Array) -> tuple[Array, Array, Array, Array
 
 
 @kernel
-def _describe(
-    starts: Array,
-    named: Array,
-    found: Array,
-    term_row: Array,
-    mass_starts: Array,
-    area: Array,
-    mass: Array,
-    centres: Array,
-    voices: Array,
-    means: Array,
-    around: Array,
-    has_home: bool,
-    features: Array,
-    penalty: Array,
-    best: Array,
-    confirms: Array,
-) -> Array:
+def _describe(shortlist: Shortlist, given: tuple, known: tuple, out: tuple) -> Array:
     """Returns which mentions count. An everyday word does so only if something bears it out."""
+    (starts, named), (centres, voices, means, around) = shortlist, known
+    found, term_row, (mass_starts, area, mass, _), has_home = given
+    features, penalty, best, confirms = out
     supported = np.empty(len(named), np.bool_)
     for photo in range(len(best)):
         first, end = mass_starts[EXTENTS * photo], mass_starts[EXTENTS * photo + 1]
@@ -126,10 +114,8 @@ def _describe(
             penalty[i] = _IN_CAPTION * (term["field"] == CAPTION) + _ABROAD * abroad
             supported[i] = _of_mention(features[i], m, term) | (not m["everyday"])
             if end > first:
-                near, used = (
-                    _mass_near(m, area, mass, first, end, centres),
-                    term_row[m["occurrence"]],
-                )
+                near = _mass_near(m, area, mass, first, end, centres)
+                used = term_row[m["occurrence"]]
                 share = around[m["toponym"]] / voices[EVERYONE] if m["kind"] != OWN else 1.0
                 supported[i] |= _of_usage(features[i], m, near, share, used, voices, means)
                 confirms[photo] |= near > _NEAR and m["strength"] > CREDIBLE

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.arrays.kernels import Array, inline, kernel, prefetch, quick_exp
-from geodb.hierarchy.areas import EARTH, Hierarchy
+from geodb.hierarchy.areas import EARTH
 from geodb.hierarchy.splits import BRANCHES
 from geodb.methods.tree.sources.terms.forks import MOST_TERMS, Forks, follow
-from geodb.training.executor import Executor
-from geodb.training.model import TermTable
+from geodb.training.model import Model, TermTable
+from geodb.training.preparation import Job
 from geodb.training.runs import PART, Runs
 
 # A term takes part at the forks where at least this many voices used it.
@@ -35,19 +35,12 @@ class Examples(NamedTuple):
     weight: Array
 
 
-def regress(
-    hierarchy: Hierarchy,
-    table: TermTable,
-    forks: Forks,
-    examples: Examples,
-    seed: int,
-    executor: Executor,
-) -> Array:
+def regress(model: Model, forks: Forks, examples: Examples, job: Job) -> Array:
     """A coefficient for each entry and child."""
-    random, count = np.random.default_rng(seed), len(examples.leaf)
+    random, count = np.random.default_rng(job.options.seed), len(examples.leaf)
     passes = min(max(_MOST_STEPS // max(count, 1), 1), _PASSES)
     order = np.concatenate([random.permutation(count) for _ in range(passes)])
-    coefficients = np.zeros((len(table.area), BRANCHES + 1), np.float32)
+    coefficients = np.zeros((len(model.terms.area), BRANCHES + 1), np.float32)
 
     def fetch(photos: Array) -> tuple[Array, Array, Array, Array]:
         terms, starts = examples.uses[photos].fetch(_STEP)
@@ -55,27 +48,17 @@ def regress(
 
     size = max(count // 32, PART)
     batches = (order[at : at + size] for at in range(0, len(order), size))
-    for batch in executor.each(_STEP, fetch, zip(batches)):
-        _regress(*batch, *table[1:4], hierarchy.last, *forks, coefficients)
+    for batch in job.setting.executor.each(_STEP, fetch, zip(batches)):
+        _regress(batch, model.terms, forks, model.hierarchy.last, coefficients)
     return coefficients
 
 
 @kernel
 def _regress(
-    row_starts: Array,
-    row: Array,
-    leaf: Array,
-    weight: Array,
-    starts: Array,
-    area: Array,
-    count: Array,
-    last: Array,
-    children: Array,
-    branch: Array,
-    log_prior: Array,
-    after: Array,
-    coefficients: Array,
+    batch: tuple, table: TermTable, forks: Forks, last: Array, coefficients: Array
 ) -> None:
+    (row_starts, row, leaf, weight), (_, starts, area, count, _) = batch, table
+    children, _, log_prior, after = forks
     entries, error = np.empty(MOST_TERMS + 1, np.int64), np.empty(BRANCHES, np.float32)
     ends = np.empty_like(entries)
     for photo in range(len(leaf)):

@@ -52,27 +52,19 @@ def _count_some(terms: Array, users: Part, places: tuple, wanted: Array, least: 
 
 def _entries(users: Part, places: tuple) -> tuple[Array, Array, Array]:
     """How many areas each term was used in, and all those areas with their voices."""
-    given = (users.starts, users.values, *places)
+    given = users, places
     entries = np.zeros((_count(np.empty((0, 2), np.int32), *given)[-1], 2), np.int32)
     sizes = np.diff(_count(entries, *given))
     return sizes, entries[:, 0].copy(), entries[:, 1].copy()
 
 
 @kernel
-def _count(
-    entries: Array,
-    starts: Array,
-    photos: Array,
-    leaf: Array,
-    voice: Array,
-    parent: Array,
-    level: Array,
-    begin: Array,
-) -> Array:
+def _count(entries: Array, users: Part, places: tuple) -> Array:
     """Walk each term's photos depth-first. With no room in `entries`, only size the table.
 
     A photo adds a voice to the areas on its path that lie after the same voice's previous photo.
     """
+    (photos, starts), (leaf, voice, parent, level, begin) = users, places
     bounds = np.zeros(len(starts), np.int64)
     path, entry = np.empty(level.max() + 1, np.int32), np.empty(level.max() + 1, np.int64)
     previous = np.full(voice.max() + 1, -1, np.int64)

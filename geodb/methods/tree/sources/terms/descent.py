@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodb.arrays.kernels import Array, inline, kernel, prefetch
+from geodb.belief import masses
 from geodb.belief.masses import Masses
 from geodb.hierarchy.areas import EARTH
 from geodb.hierarchy.splits import BRANCHES
@@ -47,29 +48,17 @@ class Descent(NamedTuple):
 
 
 def descend(bags: Bags, table: TermTable, forks: Forks, routes: Routes) -> Descent:
-    room = (len(bags.starts) - 1) * _MOST_FOCAL
-    out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, bool)
-    given = (table.weights, forks.children, forks.log_prior, *routes)
-    starts, *facts = _descend(*bags, *given, *out)
-    return Descent(Masses(starts, *(column[: starts[-1]] for column in out)), *facts)
+    photos = len(bags.starts) - 1
+    out = masses.with_room(EXTENTS * photos, _MOST_FOCAL * photos)
+    facts = _descend(bags, table.weights, forks, routes, out)
+    return Descent(masses.filled(out), *facts)
 
 
 @kernel
-def _descend(
-    bag_starts: Array,
-    bag_row: Array,
-    bag_strength: Array,
-    weights: Array,
-    children: Array,
-    log_prior: Array,
-    first_step: Array,
-    steps: Array,
-    out_area: Array,
-    out_mass: Array,
-    out_spread: Array,
-) -> tuple[Array, Array, Array]:
+def _descend(bags: Bags, weights: Array, links: Forks, routes: Routes, out: Masses) -> tuple:
+    (bag_starts, bag_row, bag_strength), (first_step, steps) = bags, routes
+    (children, _, log_prior, _), (out_starts, out_area, out_mass, out_spread) = links, out
     photos = len(bag_starts) - 1
-    out_starts = np.zeros(EXTENTS * photos + 1, np.int64)
     elsewhere, information = np.zeros(photos, np.float32), np.zeros(photos, np.float32)
     # The queue of forks to open. Fork q's terms are at step[bounds[q]:bounds[q + 1]].
     forks, mass = np.empty(_MOST_FORKS, np.int32), np.empty(_MOST_FORKS, np.float32)
@@ -122,7 +111,7 @@ def _descend(
         for k in range(EXTENTS):
             out_starts[EXTENTS * photo + k + 1] = size + (k > 0)
         size, information[photo] = size + 1, gain
-    return out_starts, elsewhere, information
+    return elsewhere, information
 
 
 @inline

@@ -51,18 +51,14 @@ def count(model: Model, part: Split, job: Job) -> tuple[Model, Statistics]:
     corpus, names = job.corpus.take(part.kept), job.setting.gazetteer
     wanted = np.full(corpus.vocabulary.size, part.complete)
     wanted[job.corpus.uses[part.held].fetch("Holding photos out").values] = True
-    examples = Examples(corpus.uses, *np.zeros((2, 0), np.int32), np.zeros(0))
+    examples = Examples(corpus.uses, part.kept[:0], part.kept[:0], np.zeros(0))
     if corpus.size:
         model, examples = _divide(model, corpus, wanted, job.options.seed)
-    derived, hierarchy, table = _from_counts(model), model.hierarchy, model.terms
-    name = lexicon.find(names.slots, table.vocabulary.hashes())
-    forks = cache.restore("forks", Forks, derived)
-    contrast = contrasts.regress(
-        hierarchy, table, forks, examples, job.options.seed, job.setting.executor
-    )
-    named = (name >= 0) & names.notable[name]
-    statistics = weights.gather(hierarchy, table, forks, derived["term_means"], named, contrast)
-    return replace(model, derived=model.derived | derived), statistics
+    model = replace(model, derived=model.derived | _from_counts(model))
+    name = lexicon.find(names.slots, model.terms.vocabulary.hashes())
+    forks = cache.restore("forks", Forks, model.derived)
+    contrast = contrasts.regress(model, forks, examples, job)
+    return model, weights.gather(model, forks, (name >= 0) & names.notable[name], contrast)
 
 
 def observe(model: Model, statistics: Statistics, part: Split, job: Job) -> paths.Decisions:
@@ -103,7 +99,7 @@ def _from_counts(model: Model) -> cache.Arrays:
         "ignored": Vocabulary.of([*map(squeeze, model.options["ignore"])]).hashes(),
         "term_voices": voices.astype(np.float32),
         "term_means": weights.means(hierarchy, table),
-        "leaves": np.sum(hierarchy.is_leaf & (hierarchy.weight > 0), keepdims=True),
+        "leaves": np.array([np.sum(hierarchy.is_leaf & (hierarchy.weight > 0))]),
         "centres": np.column_stack([shapes["centre"], shapes["scatter"]]),
     }
 

@@ -41,7 +41,7 @@ def match(model: Model, terms: Terms) -> Matches:
     row, name = lexicon.find(derived["slots"], hashes, derived["bloom"]), lookup(gazetteer, hashes)
     _overrule(terms.starts, terms.found, row, derived["shared"], name, gazetteer.notable)
     names = gazetteer.city_slots, gazetteer.city_lengths, gazetteer.slots, gazetteer.notable
-    partial = _find_within(terms.found, terms.letters, row, derived["shared"], name, *names)
+    partial = _find_within(terms, row, derived["shared"], name, names)
     if len(derived["ignored"]):
         ignored = _ignored(terms, derived["ignored"])
         row[ignored] = name[ignored] = -1
@@ -64,17 +64,8 @@ def _ignored(terms: Terms, ignored: Array) -> Array:
 
 
 @kernel
-def _find_within(
-    found: Array,
-    letters: Array,
-    row: Array,
-    shared: Array,
-    name: Array,
-    city_slots: Array,
-    city_lengths: Array,
-    slots: Array,
-    notable: Array,
-) -> Array:
+def _find_within(terms: Terms, row: Array, shared: Array, name: Array, names: tuple) -> Array:
+    (_, found, letters), (city_slots, city_lengths, slots, notable) = terms, names
     partial = np.zeros(len(found), np.bool_)
     for i in range(len(found)):
         if (found[i]["words"] > 1) | (name[i] >= 0) | (row[i] >= 0) & shared[max(row[i], 0)]:

@@ -10,19 +10,9 @@ from geodb.hierarchy.areas import EARTH, Hierarchy
 from geodb.hierarchy.splits import BRANCHES
 from geodb.methods.tree import network
 from geodb.methods.tree.network import Schedule
-from geodb.methods.tree.sources.terms import weights
+from geodb.methods.tree.sources.terms import forks, weights
 from geodb.methods.tree.sources.terms.descent import Bags
-from geodb.methods.tree.sources.terms.forks import (
-    CHOICES,
-    DISCOUNT_POWER,
-    MOST_TERMS,
-    REDUNDANCY,
-    STOP,
-    discount,
-    follow,
-    logits,
-    softmax,
-)
+from geodb.methods.tree.sources.terms.forks import CHOICES, MOST_TERMS, REDUNDANCY, STOP
 from geodb.methods.tree.sources.terms.weights import NETWORK, Statistics
 from geodb.training.model import WEIGHT_UNITS
 
@@ -31,7 +21,7 @@ _STEP = np.dtype([("weights", "f4", CHOICES + 1)])
 
 
 class Decisions(NamedTuple):
-    """At fork i a photo made `choice[i]` among `branches[i]` children and stopping.
+    """At fork i a photo made `choice[i]`, a child or stopping.
 
     Its terms there are `entry[starts[i]:starts[i + 1]]`, the empty term first. Entry e's features
     are `rows[row_starts[e]:row_starts[e + 1]]`, one for each child and then one for stopping.
@@ -48,13 +38,8 @@ class Decisions(NamedTuple):
 def observe(
     hierarchy: Hierarchy, statistics: Statistics, bags: Bags, lon: Array, lat: Array
 ) -> Decisions:
-    table, vectors = statistics.table, sphere.to_vectors(lon, lat)
-    depth = int(hierarchy.level.max()) + 1
-    room = (len(bags.row) + len(lon)) * depth
-    given = (table.starts, table.area, statistics.forks.children, statistics.forks.after)
-    choice, lengths, entry, strength = _walk(
-        *bags, *given, hierarchy.shapes, lon, lat, vectors, len(lon) * depth, room
-    )
+    truth, depth = (lon, lat, sphere.to_vectors(lon, lat)), int(hierarchy.level.max()) + 1
+    choice, lengths, entry, strength = _walk(statistics, hierarchy.shapes, bags, truth, depth)
     entries, entry = np.unique(entry, return_inverse=True)
     rows, places = weights.features(statistics, entries)
     row_starts = offsets(np.bincount(places // CHOICES, minlength=len(entries)))
@@ -93,21 +78,10 @@ def _choose(shapes: Array, children: Array, lon: float, lat: float, vector: Arra
 
 
 @kernel
-def _walk(
-    bag_starts: Array,
-    bag_row: Array,
-    bag_strength: Array,
-    starts: Array,
-    area: Array,
-    children: Array,
-    after: Array,
-    shapes: Array,
-    lon: Array,
-    lat: Array,
-    vectors: Array,
-    most_decisions: int,
-    room: int,
-) -> tuple[Array, Array, Array, Array]:
+def _walk(statistics: Statistics, shapes: Array, bags: Bags, truth: tuple, depth: int) -> tuple:
+    (_, starts, area, _, _), (children, _, _, after) = statistics[:2]
+    (bag_starts, bag_row, bag_strength), (lon, lat, vectors) = bags, truth
+    most_decisions, room = len(lon) * depth, (len(bag_row) + len(lon)) * depth
     choices, lengths = np.empty(most_decisions, np.int8), np.empty(most_decisions, np.int64)
     entry, strength = np.empty(room, np.int64), np.empty(room, np.float32)
     moved, ends = np.empty(MOST_TERMS + 1, np.int64), np.empty(MOST_TERMS + 1, np.int64)
@@ -126,7 +100,7 @@ def _walk(
                 break
             fork = children[fork, choices[made - 1]]
             moved[: size - first] = entry[first:size]
-            follow(area, after, moved, size - first, fork, ends)
+            forks.follow(area, after, moved, size - first, fork, ends)
             for i in range(size - first):
                 if moved[i] >= 0:
                     entry[end], strength[end] = moved[i], strength[first + i]
@@ -140,13 +114,9 @@ def _slope(
     outputs: Array, choice: Array, starts: Array, row_starts: Array, strength: Array
 ) -> tuple[Array, float]:
     """The slope of the negative log-likelihood for each output, and the loss itself."""
-    slope, steps, step = (
-        np.zeros_like(outputs),
-        np.zeros(len(strength), _STEP),
-        np.arange(len(strength)),
-    )
+    slope, steps = np.zeros_like(outputs), np.zeros(len(strength), _STEP)
     logit, error = np.empty(CHOICES, np.float32), np.empty(CHOICES, np.float32)
-    children, loss = np.empty(BRANCHES, np.int32), 0.0
+    children, step, loss = np.empty(BRANCHES, np.int32), np.arange(len(steps)), 0.0
     for use in range(len(steps)):
         own, last = steps[use]["weights"], row_starts[use + 1] - 1
         for row in range(row_starts[use], last):
@@ -158,23 +128,20 @@ def _slope(
         branches = row_starts[first + 1] - row_starts[first] - 1
         for c in range(BRANCHES):
             children[c] = branches - 1 - c
-        redundancy = logits(bias, steps, step, strength, first + 1, end, logit)
-        softmax(logit, children, error)
+        redundancy = forks.logits(bias, steps, step, strength, first + 1, end, logit)
+        forks.softmax(logit, children, error)
         loss -= np.log(error[choice[d]])
         error[choice[d]] -= 1
         by_redundancy = 0.0
         for c in range(CHOICES):
             by_redundancy -= error[c] * (logit[c] - bias[c] / WEIGHT_UNITS)
-        by_redundancy *= DISCOUNT_POWER / (1 + redundancy)
+        by_redundancy *= forks.DISCOUNT_POWER / (1 + redundancy)
         for use in range(first, end):
-            scale, last = (
-                strength[use] * discount(redundancy) if use > first else 1,
-                row_starts[use + 1] - 1,
-            )
+            scale = strength[use] * forks.discount(redundancy) if use > first else 1
+            last = row_starts[use + 1] - 1
             for c in range(branches):
                 slope[row_starts[use] + c, 0] = error[c] * scale
             slope[last, 0] = error[STOP] * scale
-            slope[last, 1] = (
-                by_redundancy * strength[use] * (use > first) / (1 + quick_exp(-outputs[last, 1]))
-            )
+            if use > first:
+                slope[last, 1] = by_redundancy * strength[use] / (1 + quick_exp(-outputs[last, 1]))
     return slope, loss

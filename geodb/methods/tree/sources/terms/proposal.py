@@ -18,7 +18,7 @@ from geodb.methods.tree.sources.terms.forks import Forks
 from geodb.methods.tree.sources.terms.matching import Matches
 from geodb.methods.tree.sources.terms.routes import Routes
 from geodb.text.batch import Batch, Clue
-from geodb.text.terms import TAG, WHOLE
+from geodb.text.terms import TAG, WHOLE, Terms
 from geodb.training.model import Model
 
 FEATURES = ("is_hierarchy",)
@@ -45,9 +45,9 @@ def propose(model: Model, batch: Batch, earlier: Sequence[Proposal]) -> Proposal
     matches, forks = matching.match(model, terms), cache.restore("forks", Forks, derived)
     routes = cache.restore("routes", Routes, derived)
     found = descent.descend(matching.bags(terms, matches.row), model.terms, forks, routes)
-    features, known = np.zeros(batch.size, _OF_PHOTO), ("generic", "centres", "term_voices")
-    given = (terms.starts, terms.found, matches.row, *found.extents[:3], *found[1:])
-    specific = _describe(*given, *map(derived.__getitem__, known), features)
+    features = np.zeros(batch.size, _OF_PHOTO)
+    known = derived["generic"], derived["centres"], derived["term_voices"]
+    specific = _describe(terms, matches.row, found, known, features)
     return Proposal(
         np.arange(batch.size + 1),
         _mostly_at_home(model, found.extents) if "home" in model.parameters else found.extents,
@@ -76,21 +76,10 @@ def _mostly_at_home(model: Model, extents: Masses) -> Masses:
 
 
 @kernel
-def _describe(
-    term_starts: Array,
-    found: Array,
-    row: Array,
-    starts: Array,
-    area: Array,
-    mass: Array,
-    elsewhere: Array,
-    information: Array,
-    generic: Array,
-    centres: Array,
-    voices: Array,
-    features: Array,
-) -> Array:
+def _describe(terms: Terms, row: Array, down: Descent, known: tuple, features: Array) -> Array:
     """Fill in the features, and return which photos have a known term that is not generic."""
+    (term_starts, found, _), (generic, centres, voices) = terms, known
+    (starts, area, mass, _), elsewhere, information = down
     specific = np.zeros(len(features), np.bool_)
     for photo in range(len(features)):
         own, first, end = features[photo], starts[EXTENTS * photo], starts[EXTENTS * photo + 1]

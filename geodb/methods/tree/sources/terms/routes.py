@@ -25,20 +25,12 @@ class Routes(NamedTuple):
 def lay_out(table: TermTable, forks: Forks) -> Routes:
     is_fork = forks.children[:, 0] >= 0
     steps = np.zeros(np.count_nonzero(is_fork[table.area]) + 1, _STEP)
-    given = (table.starts, table.area, table.weights, is_fork, forks.branch, forks.after)
-    return Routes(_lay_out(*given, steps), steps)
+    return Routes(_lay_out(table, forks, is_fork, steps), steps)
 
 
 @kernel
-def _lay_out(
-    starts: Array,
-    area: Array,
-    weights: Array,
-    is_fork: Array,
-    branch: Array,
-    after: Array,
-    steps: Array,
-) -> Array:
+def _lay_out(table: TermTable, forks: Forks, is_fork: Array, steps: Array) -> Array:
+    (_, starts, area, _, weights), (_, branch, _, after) = table, forks
     first, entry_of = np.zeros(len(starts) - 1, np.int32), np.empty(len(steps), np.int32)
     step = size = 0
     for term in range(len(first) if is_fork[EARTH] else 0):

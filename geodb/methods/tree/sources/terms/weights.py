@@ -18,7 +18,7 @@ from geodb.methods.tree.network import Network
 from geodb.methods.tree.source import as_matrix, feature_type
 from geodb.methods.tree.sources.terms.counts import EVERYONE
 from geodb.methods.tree.sources.terms.forks import CHOICES, REDUNDANCY, STOP, Forks
-from geodb.training.model import WEIGHT_UNITS, Setting, TermTable
+from geodb.training.model import WEIGHT_UNITS, Model, Setting, TermTable
 
 _OF_ENTRY = (
     "voices", "outside", "fork_voices", "divergence", "rarity", "purity", "fork_size", "spread",
@@ -29,7 +29,7 @@ _OF_CHOICE = (
     "is_stop", "contrast",
 )  # fmt: skip
 _FEATURES = feature_type(_OF_ENTRY + _OF_CHOICE)
-NETWORK = Network(inputs=len(_FEATURES), hidden=24, outputs=2)
+NETWORK = Network(inputs=len(_OF_ENTRY + _OF_CHOICE), hidden=24, outputs=2)
 
 _SHARED = len(_OF_ENTRY)
 _BLOCK = 4096
@@ -53,15 +53,9 @@ def means(hierarchy: Hierarchy, table: TermTable) -> Array:
     return _means(table.starts, table.area, table.count, centres, hierarchy.is_leaf)
 
 
-def gather(
-    hierarchy: Hierarchy,
-    table: TermTable,
-    forks: Forks,
-    term_means: Array,
-    named: Array,
-    contrasts: Array,
-) -> Statistics:
+def gather(model: Model, forks: Forks, named: Array, contrasts: Array) -> Statistics:
     """`named` says which terms are the name of a sizeable place."""
+    hierarchy, table, term_means = model.hierarchy, model.terms, model.derived["term_means"]
     voices = table.count[: table.starts[EVERYONE + 1]]
     shapes = hierarchy.shapes[: len(voices)]
     size = np.log(np.sqrt(shapes["scatter"]) * sphere.RADIUS_M + 10)
@@ -78,24 +72,15 @@ def gather(
         np.diff(digits) > 0,
         named,
     ]
-    return Statistics(
-        table,
-        forks,
-        areas,
-        closeness.astype(np.float32),
-        np.column_stack(terms).astype(np.float32),
-        contrasts,
-    )
+    of_terms = np.column_stack(terms).astype(np.float32)
+    return Statistics(table, forks, areas, closeness.astype(np.float32), of_terms, contrasts)
 
 
 def features(statistics: Statistics, entries: Array) -> tuple[Array, Array]:
     """A row for each choice that each entry has, and its place in a table of entries by choices."""
-    table, forks = statistics.table, statistics.forks
-    term = np.searchsorted(table.starts, entries, side="right") - 1
-    named = np.zeros(len(entries) * CHOICES, _FEATURES)
-    rows = as_matrix(named)
-    given = (table.starts, table.area, table.count, *forks, *statistics[2:])
-    places = _features(entries.astype(np.int64), term, *given, rows, named)
+    term = np.searchsorted(statistics.table.starts, entries, side="right") - 1
+    rows = as_matrix(named := np.zeros(len(entries) * CHOICES, _FEATURES))
+    places = _features(statistics, entries.astype(np.int64), term, rows, named)
     return rows[: len(places)], places
 
 
@@ -145,23 +130,11 @@ def _means(starts: Array, area: Array, count: Array, centres: Array, is_leaf: Ar
 
 @kernel
 def _features(
-    entries: Array,
-    terms: Array,
-    starts: Array,
-    area: Array,
-    count: Array,
-    children: Array,
-    branch: Array,
-    log_prior: Array,
-    after: Array,
-    of_area: Array,
-    closeness: Array,
-    of_term: Array,
-    contrasts: Array,
-    rows: Array,
-    features: Array,
+    statistics: Statistics, entries: Array, terms: Array, rows: Array, features: Array
 ) -> Array:
     """`rows` and `features` are the same memory."""
+    table, (children, branch, _, after), of_area, closeness, of_term, contrasts = statistics
+    starts, area, count = table.starts, table.area, table.count
     places, size = np.empty(len(rows), np.int64), 0
     used, prior = np.empty(BRANCHES), np.empty(BRANCHES)
     for i in range(len(entries)):
