@@ -2,6 +2,6 @@
 
 CREATE OR REPLACE FUNCTION geodb._forget_files(uid uuid)
 RETURNS void LANGUAGE plpython3u VOLATILE PARALLEL UNSAFE STRICT SET search_path FROM CURRENT AS $$
-    from geodb.routines import backend
+    from geodb.store import backend
     return backend.forget_files(uid)
 $$;

@@ -10,7 +10,7 @@ from geodb.store.client import Client
 from geodb.store.server import extension
 
 _ASK_VERSION = """DO $$
-from geodb.store import extension
+from geodb.store.server import extension
 plpy.execute(f"SET LOCAL geodb.package = {plpy.quote_literal(extension.version())}")
 $$ LANGUAGE plpython3u"""
 _EXTENSION = """
