@@ -89,7 +89,7 @@ BEGIN
           OFFSET 0) cut;
 END $$;
 
-CREATE OR REPLACE FUNCTION geodb._verdict(share integer, spread boolean)
+CREATE OR REPLACE FUNCTION geodb._coefficient(share integer, spread boolean)
 RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN spread OR share = 32 THEN share ELSE 0 END
            | (32::bigint << 21) | (share::bigint << 42)
@@ -111,7 +111,7 @@ BEGIN
         END IF;
         RAISE WARNING 'Photo % is not scored yet.', photo_id USING HINT = 'Run geodb score.';
     END IF;
-    RETURN ST_Intersects(region, known)::integer * 32768 * geodb._verdict(32, true);
+    RETURN ST_Intersects(region, known)::integer * 32768 * geodb._coefficient(32, true);
 END $$;
 
 CREATE OR REPLACE FUNCTION geodb._sum(photo_id bigint, ewkb bytea, snapshot bytea)
@@ -125,7 +125,7 @@ BEGIN
     IF NOT FOUND THEN
         RETURN geodb._sum_without_estimate(photo_id, region);
     END IF;
-    RETURN (SELECT coalesce(sum(units * geodb._verdict(share, spread)), 0)
+    RETURN (SELECT coalesce(sum(units * geodb._coefficient(share, spread)), 0)
             FROM geodb._focal(stored.mass)
             JOIN geodb._shares(stored.model_id, region,
                                ARRAY(SELECT area_id FROM geodb._focal(stored.mass))) USING (area_id));

@@ -22,7 +22,7 @@ CREATE OR REPLACE FUNCTION geodb._key_for(
     model integer, region geometry, lane integer, threshold float8
 ) RETURNS text LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    earth float8 := (SELECT coalesce(max(geodb._value(32768 * geodb._verdict(share, false), lane)), 0)
+    earth float8 := (SELECT coalesce(max(geodb._value(32768 * geodb._coefficient(share, false), lane)), 0)
                      FROM geodb._shares(model, region, '{0}'));
 BEGIN
     RETURN CASE WHEN threshold - earth >= 0.5 THEN 'belief'
@@ -54,48 +54,48 @@ RETURNS TABLE (photo_id bigint, mass bytea) LANGUAGE sql STABLE PARALLEL SAFE AS
       AND (radius_m IS NOT NULL OR key = 'unplaced too')
 $$;
 
--- The verdict of each code of a model's areas, as far as the first 2,000 that are near a region.
-CREATE OR REPLACE FUNCTION geodb._verdicts(model integer, region geometry)
+-- The coefficient of each code of a model's areas, as far as the first 2,000 that are near a region.
+CREATE OR REPLACE FUNCTION geodb._coefficients(model integer, region geometry)
 RETURNS bigint[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     near     integer[] := ARRAY(SELECT * FROM geodb._areas_near(model, region) ORDER BY 1 LIMIT 2001);
     size     integer := coalesce(near[2001], (SELECT areas FROM geodb.model WHERE id = $1));
-    verdicts bigint[] := array_fill(0::bigint, ARRAY[2 * size], '{0}');
+    coefficients bigint[] := array_fill(0::bigint, ARRAY[2 * size], '{0}');
     area     record;
 BEGIN
     FOR area IN SELECT * FROM geodb._shares(model, region, near[:2000]) LOOP
-        verdicts[2 * area.area_id] := geodb._verdict(area.share, false);
-        verdicts[2 * area.area_id + 1] := geodb._verdict(area.share, true);
+        coefficients[2 * area.area_id] := geodb._coefficient(area.share, false);
+        coefficients[2 * area.area_id + 1] := geodb._coefficient(area.share, true);
     END LOOP;
-    RETURN verdicts;
+    RETURN coefficients;
 END $$;
 
--- Areas without a verdict count as inside at first, and are judged only for photos that may pass.
+-- Areas without a coefficient count as inside at first, and are judged only for photos that may pass.
 CREATE OR REPLACE FUNCTION geodb._sums(
     model integer, ewkb bytea, key text, lane integer, threshold float8,
     OUT photo_ids bigint[], OUT sums bigint[]
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     region   geometry := ewkb;
-    verdicts bigint[] := geodb._verdicts(model, region);
-    inside   bigint := geodb._verdict(32, true);
+    coefficients bigint[] := geodb._coefficients(model, region);
+    inside   bigint := geodb._coefficient(32, true);
 BEGIN
-    WITH hopeful AS MATERIALIZED (
+    WITH possible AS MATERIALIZED (
         SELECT * FROM (
-            SELECT *, (SELECT sum(units * coalesce(verdicts[code], inside))::bigint
+            SELECT *, (SELECT sum(units * coalesce(coefficients[code], inside))::bigint
                        FROM geodb._focal(mass)) AS most
             FROM geodb._candidates(model, region, key) OFFSET 0) bounded
         WHERE geodb._value(most, lane) >= threshold
     ), unjudged AS MATERIALIZED (
-        SELECT photo_id, area_id, spread, units FROM hopeful, geodb._focal(mass)
-        WHERE verdicts[code] IS NULL
+        SELECT photo_id, area_id, spread, units FROM possible, geodb._focal(mass)
+        WHERE coefficients[code] IS NULL
     ), shares AS MATERIALIZED (
         SELECT * FROM geodb._shares(model, region, ARRAY(SELECT DISTINCT area_id FROM unjudged))
     ), summed AS (
         SELECT photo_id, sum(most)::bigint AS sum FROM (
-            SELECT photo_id, most FROM hopeful
+            SELECT photo_id, most FROM possible
             UNION ALL
-            SELECT photo_id, units * (coalesce(geodb._verdict(share, spread), 0) - inside)
+            SELECT photo_id, units * (coalesce(geodb._coefficient(share, spread), 0) - inside)
             FROM unjudged LEFT JOIN shares USING (area_id)) parts
         GROUP BY photo_id
     )

@@ -123,7 +123,7 @@ COMMENT ON FUNCTION geodb.derive_place IS
     'Save where people use a name, such as midtown, as a place. All its grades go to '
     'geodb.vernacular_region. Give tags to say which is meant: {midtown,nyc}.';
 
--- The largest areas that lie mostly in a polygon. Failing those, the smallest well-heard one there.
+-- The largest areas that lie mostly in a polygon. Failing those, the smallest one there with many voices.
 CREATE OR REPLACE FUNCTION geodb._areas_for(model integer, region geometry)
 RETURNS TABLE (id integer, voices real, terms text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$

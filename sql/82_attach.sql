@@ -3,9 +3,6 @@
 -- A statement fires the triggers of the table that it names, and they see its children's rows too.
 -- So each table of the family has triggers.
 
--- Only the extension's own script may drop the routines that it no longer has.
-DROP FUNCTION IF EXISTS geodb._attached_as(regclass), geodb._remove_demo();
-
 -- The link lives in the triggers, so it is dumped, renamed and dropped with the table. It has the
 -- source, the columns and the number of descendants. A descendant's is empty.
 CREATE OR REPLACE FUNCTION geodb._link(attached regclass)

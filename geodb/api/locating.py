@@ -18,7 +18,7 @@ from geodb.store.session import Progress, Row, quiet
 
 @dataclass(frozen=True)
 class Term:
-    """A term's share of the pull towards the estimate, and where it points alone.
+    """A term's share of the support for the estimate, and where it points alone.
 
     `ignored` says why it had no part.
     """

@@ -18,11 +18,11 @@ WHOLE_SHARE = 32
 _LANE_BITS = 21
 
 
-def verdict(share: NDArray[Any], spread: NDArray[Any] | bool) -> NDArray[Any]:
+def coefficient(share: NDArray[Any], spread: NDArray[Any] | bool) -> NDArray[Any]:
     """The 32nds of an area's mass that count for each measure, in three lanes of one integer.
 
     `share` is the 32nds of its sample that lie in the region, or -1 if they do not even meet.
-    The lanes are wide enough that one sum of verdict times units gives all three measures.
+    The lanes are wide enough that one sum of coefficient times units gives all three measures.
     """
     belief = np.where(spread | (share == WHOLE_SHARE), share, 0)
     lanes = belief | WHOLE_SHARE << _LANE_BITS | share.astype(np.int64) << 2 * _LANE_BITS
@@ -30,5 +30,5 @@ def verdict(share: NDArray[Any], spread: NDArray[Any] | bool) -> NDArray[Any]:
 
 
 def value(sums: NDArray[Any], lane: int) -> NDArray[Any]:
-    """One of `MEASURES`, from sums of verdict times units."""
+    """One of `MEASURES`, from sums of coefficient times units."""
     return (sums >> lane * _LANE_BITS & (1 << _LANE_BITS) - 1) / (MASS_UNITS * WHOLE_SHARE)

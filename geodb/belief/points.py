@@ -88,8 +88,8 @@ def _improve(focal: Array, size: int, point: Number) -> Number:
     """A step of reweighted averaging, which lowers the loss."""
     x = y = z = 0.0
     for i in range(size):
-        pull = focal[_MASS, i] / _error(focal, i, point[0], point[1], point[2])
-        x, y, z = x + pull * focal[0, i], y + pull * focal[1, i], z + pull * focal[2, i]
+        factor = focal[_MASS, i] / _error(focal, i, point[0], point[1], point[2])
+        x, y, z = x + factor * focal[0, i], y + factor * focal[1, i], z + factor * focal[2, i]
     length = np.sqrt(x * x + y * y + z * z)
     return x / length, y / length, z / length
 

@@ -47,8 +47,8 @@ def in_circles(found: Sampled, centres: Array, radii_m: Array) -> tuple[Array, A
     chords = 2 * np.sin(radii_m / (2 * sphere.RADIUS_M))
     inside = _count_within(found.masses.starts, found.row, vectors, centres, chords**2)
     share = _share(inside, present.sum(axis=1)[found.row, None])
-    verdicts = packing.verdict(share, found.masses.spread[:, None]) * found.units[:, None]
-    sums = np.add.reduceat(verdicts, found.masses.starts[:-1])
+    coefficients = packing.coefficient(share, found.masses.spread[:, None]) * found.units[:, None]
+    sums = np.add.reduceat(coefficients, found.masses.starts[:-1])
     return packing.value(sums, _BELIEF), packing.value(sums, _PROBABILITY)
 
 
@@ -66,16 +66,16 @@ def in_polygons(found: Sampled, polygons: Array) -> sparse.csr_array:
     share[(found.area[row] == EARTH) & (share == WHOLE_SHARE) & ~whole[polygon]] -= 1
     # Each area has a row for its uncommitted mass, then one for its spread mass.
     codes = 2 * len(found.area)
-    verdicts = sparse.coo_array(
+    coefficients = sparse.coo_array(
         (
-            np.concatenate([packing.verdict(share, spread) for spread in (False, True)]),
+            np.concatenate([packing.coefficient(share, spread) for spread in (False, True)]),
             (np.concatenate([2 * row, 2 * row + 1]), np.tile(polygon, 2)),
         ),
         (codes, len(polygons)),
     )
     masses = found.masses
     focal = (found.units, 2 * found.row + masses.spread, masses.starts)
-    sums = sparse.csr_array(focal, (masses.size, codes)) @ verdicts.tocsr()
+    sums = sparse.csr_array(focal, (masses.size, codes)) @ coefficients.tocsr()
     sums.data = packing.value(sums.data, _BELIEF)
     return sums
 

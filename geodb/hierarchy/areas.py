@@ -142,11 +142,11 @@ def _medians(vectors: Array) -> tuple[Array, Array]:
             for j in range(vectors.shape[1]):
                 px, py, pz = vectors[i, j, 0], vectors[i, j, 1], vectors[i, j, 2]
                 square = (px - x) ** 2 + (py - y) ** 2 + (pz - z) ** 2
-                pull = 1 / np.sqrt(square + 1e-11)
+                factor = 1 / np.sqrt(square + 1e-11)
                 sx, sy, sz, squares = (
-                    sx + pull * px,
-                    sy + pull * py,
-                    sz + pull * pz,
+                    sx + factor * px,
+                    sy + factor * py,
+                    sz + factor * pz,
                     squares + square,
                 )
             length = max(np.sqrt(sx * sx + sy * sy + sz * sz), 1e-300)

@@ -67,13 +67,13 @@ def _stratum(medoids: Array, parent: Array) -> Stratum:
 
 def _improve(points: Array, weight: Array, cluster: Array, medoid: Array) -> Array:
     """Offer each cluster the member nearest its geometric median, in place of trying them all."""
-    pull = weight
+    factor = weight
     for _ in range(6):
-        centre = np.stack([np.bincount(cluster, pull * axis) for axis in points.T], axis=1)
+        centre = np.stack([np.bincount(cluster, factor * axis) for axis in points.T], axis=1)
         centre = centre / np.maximum(np.linalg.norm(centre, axis=1, keepdims=True), 1e-300)
         offset = points - centre.take(cluster, axis=0)
         chord = np.sqrt(np.einsum("ij,ij->i", offset, offset))
-        pull = weight / (chord + 1e-9)
+        factor = weight / (chord + 1e-9)
     least, offer = np.full(len(medoid), np.inf), medoid.copy()
     np.minimum.at(least, cluster, chord)
     closest = np.flatnonzero(chord == least[cluster])

@@ -1,7 +1,7 @@
 """An adaptive hierarchy: split photos four ways by k-means until areas are small or thin.
 
-Wherever an area is much smaller than its parent, halos go between them: the same photos with wider
-margins. Mass on a halo says "near here, where no training photo was taken".
+Wherever an area is much smaller than its parent, buffers go between them: the same photos with
+wider margins. Mass on a buffer says "near here, where no training photo was taken".
 """
 
 import numpy as np
@@ -14,8 +14,8 @@ BRANCHES = 4
 
 _SMALLEST_M = 40.0
 _WIDEST_LEAF_M = 2000.0
-_HALO_STEP = 4.0
-_MOST_HALOS = 3
+_BUFFER_STEP = 4.0
+_MOST_BUFFERS = 3
 _SEEDS = 1500
 
 
@@ -40,11 +40,11 @@ def _split(points: Array, least_weight: float, seed: int) -> Array:
         # The fewer its photos, the less an area's own extent says, and the more its neighbours do.
         blur_m = max(1.2 * rms_m * thin, min(spacing_m, 400.0) * thin * thin, 15.0)
         margin_m = 1.3 * blur_m + 0.25 * rms_m
-        size_m, halos = 1.5 * rms_m + margin_m, 0
-        while halos < _MOST_HALOS and size_m * _HALO_STEP ** (halos + 1.4) < outer_m:
-            halos += 1
-        for halo in range(halos, 0, -1):
-            wide_m = size_m * (_HALO_STEP**halo - 1)
+        size_m, buffers = 1.5 * rms_m + margin_m, 0
+        while buffers < _MOST_BUFFERS and size_m * _BUFFER_STEP ** (buffers + 1.4) < outer_m:
+            buffers += 1
+        for buffer in range(buffers, 0, -1):
+            wide_m = size_m * (_BUFFER_STEP**buffer - 1)
             areas.append((float(parent), float(begin), float(end), wide_m, wide_m))
             parent = len(areas) - 1
         areas.append((float(parent), float(begin), float(end), margin_m, blur_m))
@@ -102,9 +102,9 @@ def _cluster(points: Array, begin: int, end: int, label: Array) -> None:
         for c in range(BRANCHES):
             total, chosen = 0.0, begin
             for i in range(begin, end, stride):
-                pull = points[i, 3] * (_nearest(points, i, centres, c)[1] if c else 1.0)
-                total += pull
-                chosen = i if np.random.random() * total < pull else chosen
+                factor = points[i, 3] * (_nearest(points, i, centres, c)[1] if c else 1.0)
+                total += factor
+                chosen = i if np.random.random() * total < factor else chosen
             for axis in range(3):
                 centres[c, axis] = points[chosen, axis]
         cost = 0.0

@@ -55,19 +55,19 @@ def stack(
     size = _sum_upwards(own, parent, level)
     begin = offsets(own)[:-1]
     voices = np.unique(leaf.astype(np.int64) << 32 | voice) >> 32
-    heard = np.bincount(voices, minlength=len(parent))
-    lone, heard = (_sum_upwards(count, parent, level) for count in ((heard == 1) * 1, heard))
-    pulls = sphere.to_vectors(lon, lat).T * weight
+    count = np.bincount(voices, minlength=len(parent))
+    lone, count = (_sum_upwards(one, parent, level) for one in ((count == 1) * 1, count))
+    moments = sphere.to_vectors(lon, lat).T * weight
     total, *mean = (
         _sum_upwards(np.bincount(leaf, column, len(parent)), parent, level)
-        for column in (weight, *pulls)
+        for column in (weight, *moments)
     )
     chord = np.sqrt(np.maximum(1 - np.sum(np.square(mean / total), axis=0), 0))
     radius_m = sphere.chord_to_metres(chord)
     # After Good and Turing: the next voice is somewhere new as often as past ones were alone.
-    novel_m = np.minimum(reach_m, _MOST_REACH_M) * np.maximum(lone, 1) / heard
-    within_m = np.maximum(radius_m / np.sqrt(heard), max(least_blur_m, _LEAST_BLUR_M))
-    blur_m = np.maximum(novel_m, np.where(own > 0, within_m, radius_m / heard))
+    novel_m = np.minimum(reach_m, _MOST_REACH_M) * np.maximum(lone, 1) / count
+    within_m = np.maximum(radius_m / np.sqrt(count), max(least_blur_m, _LEAST_BLUR_M))
+    blur_m = np.maximum(novel_m, np.where(own > 0, within_m, radius_m / count))
     margin_m = 1.25 * blur_m
     for depth in range(level.max(), 0, -1):
         np.maximum.at(margin_m, parent[level == depth], margin_m[level == depth])

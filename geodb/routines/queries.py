@@ -22,7 +22,9 @@ _BATCH_BYTES = 2**20
 # A code's state is 0 until its area is judged; after that it indexes this table.
 _OUTSIDE = 1
 _SHARES = np.arange(-1, packing.WHOLE_SHARE + 1)
-_VERDICTS = np.concatenate([[0], *(packing.verdict(_SHARES, spread) for spread in (False, True))])
+_COEFFICIENTS = np.concatenate(
+    [[0], *(packing.coefficient(_SHARES, spread) for spread in (False, True))]
+)
 
 # Rows travel in blocks of photos whose ids differ only in their low 16 bits.
 _HEAD = np.dtype([("low", ">u2"), ("bytes", ">u2")])
@@ -62,7 +64,7 @@ class _Region:
                 states = self.judge(codes[states == 0]).take(codes)
             met = np.flatnonzero(states != _OUTSIDE)
             running = np.zeros(len(met) + 1, np.int64)  # It may wrap round; differences do not.
-            np.cumsum(_VERDICTS.take(states[met]) * focal["units"][met], out=running[1:])
+            np.cumsum(_COEFFICIENTS.take(states[met]) * focal["units"][met], out=running[1:])
             yield ids, np.diff(running[np.searchsorted(met, sizes.cumsum())], prepend=0)
 
     def judge(self, codes: NDArray[Any]) -> NDArray[Any]:
@@ -147,7 +149,7 @@ def sum_one(photo_id: int, ewkb: bytes, snapshot: bytes) -> int | None:
     if not (ahead and snapshot):
         states = region.states_under(model_id).take(focal["code"])
         states = states if states.all() else region.judge(focal["code"]).take(focal["code"])
-        return int(_VERDICTS.take(states).dot(focal["units"]))
+        return int(_COEFFICIENTS.take(states).dot(focal["units"]))
     if sum(len(recent.known) for recent in _RECENT) > _MOST_KNOWN:
         _forget_sums(snapshot)
     onward = measures.FOLLOWING if photo_id > last else measures.PRECEDING

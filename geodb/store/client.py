@@ -35,7 +35,7 @@ _NO_TIME_LIMIT = """
 class Client:
     """One connection in autocommit mode, at READ COMMITTED, with PostGIS alone on its search path.
 
-    If it is `pooled`, each transaction may get another of the server's sessions, which strangers
+    If it is `pooled`, each transaction may get another of the server's sessions, which others
     use too. It then prepares no statement, and makes its settings anew in each transaction.
     """
 

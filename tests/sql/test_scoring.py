@@ -1,6 +1,7 @@
 """Estimates follow the photo table, and models come back from their rows unchanged."""
 
 import shutil
+from datetime import datetime
 
 import numpy as np
 import psycopg
@@ -10,7 +11,8 @@ from geodb import sample
 from geodb.arrays import cache
 from geodb.gazetteer import installed
 from geodb.store.client import Client
-from geodb.store.estimation import gazetteer, models, scoring, training
+from geodb.store.estimation import corpus, gazetteer, models, scoring, training
+from geodb.text import fields
 from tests.helpers import add, connect, copy_photos, refused, rows, value
 
 LON = "SELECT round(ST_X(geom)) FROM geodb.estimate WHERE photo_id = %s"
@@ -209,3 +211,35 @@ def test_ids_reach_as_far_as_their_regions_ids_can(trained):
     for photo in (2**61, -(2**63)):
         with refused(f"id {photo}; the limit", "54000"):
             add(trained, ["tokyo"], id=photo)
+
+
+def test_a_photos_people_are_not_places_and_only_inputs_score_it_again(trained):
+    photo, pending = add(trained, [], title="Sofia at the beach"), "SELECT geodb.pending_count()"
+    assert value(trained, LON, photo) == 23
+    trained.execute("UPDATE geodb.photo SET people = '{Sofia Rossi}' WHERE id = %s", [photo])
+    assert value(trained, LON, photo) != 23
+    trained.execute("SET geodb.scoring = later")
+    trained.execute("UPDATE geodb.photo SET owner = 'ann', url = 'x' WHERE id = %s", [photo])
+    assert value(trained, pending) == 0
+    trained.execute("UPDATE geodb.photo SET people = NULL WHERE id = %s", [photo])
+    assert value(trained, pending) == 1
+
+
+def test_sql_and_python_make_the_same_document(empty):
+    given = {"tags": ["a", "b\x1e"], "title": "c\x1d", "people": ["d", "e"], "owner": "f\x1e"}
+    given |= {"source": "g", "taken": datetime(2020, 1, 2, 3, 4, 5)}
+    add(empty, **given)
+    assert value(empty, f"SELECT {corpus.DOCUMENT} FROM geodb.photo") == fields.document(**given)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("UPDATE geodb.model SET format = 3", "Model 1 has format 3"),
+        ("UPDATE geodb.state SET gazetteer_format = 0", "The gazetteer has format 0"),
+    ],
+)
+def test_another_format_is_never_read(trained, change, message):
+    trained.execute(change)
+    with refused(message, "55000"):
+        add(trained, ["paris"])

@@ -3,6 +3,8 @@
 import json
 import zipfile
 
+from tests.formats.media import make
+
 _TITLES = [title.encode().decode("latin-1") for title in ("Zürich im Regen", "Москва")]
 _PICTURES = [[{"uri": "0.jpg"}, {"uri": "2.jpg"}], [{"uri": "1.jpg"}]]
 _PROTOCOL = "Estimated from tags and text by geodb"
@@ -93,6 +95,9 @@ def write(folder):
     folder.mkdir()
     for name, text in FILES.items():
         (folder / name).write_text(text)
+    (folder / "clips").mkdir()
+    make(folder / "clips" / "v.mp4")
+    make(folder / "clips" / "v.xmp", "-XMP-dc:Title=Ferry", "-XMP-dc:Creator=accepted")
     with zipfile.ZipFile(folder / "mac.xlsx", "w") as workbook:
         for name, text in _WORKBOOK.items():
             workbook.writestr(name, text)

@@ -45,6 +45,7 @@ RIGHT = {
         ("b", "Oslo fjord", [], "POINT(10.7 59.9)"),
         ("c", "Tromso", [], EDITED),
     ],
+    "clips": [("v.mp4", "Ferry", [], ACCEPTED)],
     "exported.csv": [("-1", "-Bergen", ["=x"], ACCEPTED)],
     "instagram_posts_1.json": [
         ("0.jpg", "Zürich im Regen", [], None),

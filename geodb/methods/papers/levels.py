@@ -121,7 +121,7 @@ def choices(model: Model, terms: Terms) -> dict[tuple[str, str], Choice]:
     """The rows of the paper's tables 4 to 13, by rule and decision, before any correction.
 
     The language models alone are ("raw", "probability") and ("calibrated", "probability").
-    Levels run from coarse to fine. `trials.anchors` has each area's medoid.
+    Levels run from coarse to fine. `stratified.anchors` has each area's medoid.
     """
     parts = [_choices(model, bags) for bags in stratified.pieces(model, terms)]
     return {

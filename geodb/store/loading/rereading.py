@@ -63,6 +63,8 @@ _PAIR_UP = """
 _NO_FEWER_ROWS = "2 * count(*) FILTER (WHERE stored) <= count(*)"
 _GARBLED = "bool_and(NOT stored OR concat(tags, title, caption) ~ '[\\xc2-\\xf4][\\x80-\\xbf]')"
 _PUNCTUATION, _ALL_BUT_ASCII = r"[\x01-/:-@[-`{-\x7f]", "[^A-Za-z0-9]"
+# A video's sidecar was loaded as a photo of its own.
+_STEM = r"regexp_replace(url, '(\.\w{2,4})?\.xmp$|\.\w+$', '', 'i')"
 # Where a file has kept its ids, a new one is a new photo, unless only one photo has its text.
 _DOUBT = """
     DELETE FROM pair WHERE NOT (same_number OR telling OR old_ref ~ '^[0-9a-f]{16}(-\\d+)?$')
@@ -176,6 +178,7 @@ def _pair_up(client: Client, source: str) -> dict[str, int]:
         (loose, _NO_FEWER_ROWS),
         (untagged, f"{_NO_FEWER_ROWS} AND bool_and(concat({', '.join(said) or 'NULL'}) <> '')"),
         (plain, f"{_NO_FEWER_ROWS} AND {_GARBLED}"),
+        ([_STEM], "count(*) = 2 AND bool_or(stored AND url ILIKE 'file:///%.xmp')"),
         (["number"], "true"),
     ]:
         parts = {"key": ", ".join(key), "condition": condition, "by_content": key != ["number"]}
