@@ -22,6 +22,7 @@ _SEARCHES = [
     "geodb.photos_in(geodb.place('United States'), 0.9)",
     "geodb.photos_near(ST_Point(-73.98, 40.75, 4326), 3000, 0.5, 'plausibility')",
 ]
+_RADII = "SELECT radius_m FROM geodb.estimate WHERE source = 'photos' ORDER BY photo_id"
 
 
 class Contents(NamedTuple):
@@ -29,6 +30,7 @@ class Contents(NamedTuple):
 
     rows: dict[str, list]
     found: dict[str, dict[int, float]]
+    radii: list[float | None]
 
 
 def contents(url):
@@ -40,6 +42,7 @@ def contents(url):
                 for table, columns in _ROWS.items()
             },
             {one: dict(rows(db, search.format(one))) for one in _SEARCHES},
+            [radius for (radius,) in rows(db, _RADII)],
         )
 
 

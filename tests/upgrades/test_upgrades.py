@@ -73,6 +73,12 @@ def test_each_model_can_be_made_current_and_scores_a_new_photo(opened):
                 "SELECT model_id, ST_X(geom), ST_Y(geom) FROM geodb.estimate WHERE photo_id = %s"
             )
             assert value(db, estimate, photo) == pytest.approx((model.id, -73.97, 40.78), abs=0.3)
+    # Converted to today's format, a model says what it said.
+    geodb.use_model(models[-1].id, db=opened.url)
+    pairs = list(zip(opened.before.radii, contents(opened.url).radii, strict=True))
+    assert (
+        sum(now == pytest.approx(then, rel=0.01) for then, now in pairs) >= 0.98 * len(pairs) > 100
+    )
 
 
 @pytest.mark.parametrize("opened", ["folder", "backup"], indirect=True)
