@@ -7,20 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import geodb
 from geodb.cli import options, terminal
-from geodb.cli.options import (
-    CalibrateOn,
-    Columns,
-    DayFirst,
-    Db,
-    Encoding,
-    Home,
-    Ignore,
-    Json,
-    Preset,
-    Settings,
-    TagSeparator,
-    option,
-)
+from geodb.cli.options import Db, Json, option
 from geodb.cli.terminal import out, say
 
 if TYPE_CHECKING:
@@ -39,19 +26,19 @@ Splits = Annotated[
 
 def evaluate(
     methods: Methods = None,
-    settings: Settings = None,
-    preset: Preset = None,
-    home: Home = None,
-    ignore: Ignore = None,
-    calibrate_on: CalibrateOn = None,
+    settings: options.Settings = None,
+    preset: options.Preset = None,
+    home: options.Home = None,
+    ignore: options.Ignore = None,
+    calibrate_on: options.CalibrateOn = None,
     splits: Splits = None,
     hold_out: Annotated[float | None, option("How much to hold out; 0.2.", "SHARE")] = None,
     seed: Annotated[int, option("Another number holds out others.", "N")] = 0,
     test: Annotated[str | None, option("Test on this file's photos instead.", "FILE")] = None,
-    columns: Columns = None,
-    tag_separator: TagSeparator = None,
-    day_first: DayFirst = None,
-    encoding: Encoding = "utf-8",
+    columns: options.Columns = None,
+    tag_separator: options.TagSeparator = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = "utf-8",
     table: options.Table = None,
     precision: Annotated[float, option("What placeable photos must reach; 0.9.", "SHARE")] = 0.9,
     report: Annotated[Path | None, option("Write a page with plots and maps.", "FILE.html")] = None,

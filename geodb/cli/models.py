@@ -8,18 +8,7 @@ import typer
 
 import geodb
 from geodb.cli import options, reports, terminal
-from geodb.cli.options import (
-    CalibrateOn,
-    Db,
-    Home,
-    Ignore,
-    Json,
-    Method,
-    Preset,
-    Scheduler,
-    Settings,
-    option,
-)
+from geodb.cli.options import Db, Json, option
 from geodb.cli.terminal import counted, out, say
 
 _POLL_SECONDS = 1
@@ -30,13 +19,13 @@ ModelId = Annotated[int, typer.Argument(metavar="ID", help="From geodb models li
 
 
 def train(
-    method: Method = None,
-    settings: Settings = None,
-    preset: Preset = None,
-    home: Home = None,
-    ignore: Ignore = None,
-    calibrate_on: CalibrateOn = None,
-    scheduler: Scheduler = None,
+    method: options.Method = None,
+    settings: options.Settings = None,
+    preset: options.Preset = None,
+    home: options.Home = None,
+    ignore: options.Ignore = None,
+    calibrate_on: options.CalibrateOn = None,
+    scheduler: options.Scheduler = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
@@ -49,7 +38,7 @@ def train(
 
 def score(
     follow: Annotated[bool, option("Keep picking up new ones.", None, "--follow")] = False,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
@@ -104,7 +93,9 @@ def list_(db: Db = None, json: Json = False) -> None:
 
 
 @app.command()
-def use(model_id: ModelId, scheduler: Scheduler = None, db: Db = None, json: Json = False) -> None:
+def use(
+    model_id: ModelId, scheduler: options.Scheduler = None, db: Db = None, json: Json = False
+) -> None:
     """Place the photos with an earlier model, and make it current."""
     with terminal.progress() as progress:
         result = geodb.use_model(model_id, scheduler=scheduler, db=db, progress=progress)

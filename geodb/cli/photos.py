@@ -7,24 +7,7 @@ import typer
 
 import geodb
 from geodb.cli import options, reports, terminal
-from geodb.cli.options import (
-    CalibrateOn,
-    Columns,
-    DayFirst,
-    Db,
-    Encoding,
-    Home,
-    Ignore,
-    Json,
-    Method,
-    Output,
-    Preset,
-    Scheduler,
-    Settings,
-    Table,
-    TagSeparator,
-    option,
-)
+from geodb.cli.options import Db, Json, option
 from geodb.cli.terminal import counted, out, out_result, say
 from geodb.errors import InputError
 
@@ -41,20 +24,20 @@ Rejects = Annotated[Path | None, option("Where bad rows go; by default NAME.reje
 
 def run(
     files: Files,
-    output: Output = None,
-    method: Method = None,
-    settings: Settings = None,
-    preset: Preset = None,
-    home: Home = None,
-    ignore: Ignore = None,
-    calibrate_on: CalibrateOn = None,
-    scheduler: Scheduler = None,
+    output: options.Output = None,
+    method: options.Method = None,
+    settings: options.Settings = None,
+    preset: options.Preset = None,
+    home: options.Home = None,
+    ignore: options.Ignore = None,
+    calibrate_on: options.CalibrateOn = None,
+    scheduler: options.Scheduler = None,
     source: Source = None,
-    columns: Columns = None,
-    tag_separator: TagSeparator = None,
-    day_first: DayFirst = None,
-    encoding: Encoding = "utf-8",
-    table: Table = None,
+    columns: options.Columns = None,
+    tag_separator: options.TagSeparator = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = "utf-8",
+    table: options.Table = None,
     rejects: Rejects = None,
     db: Db = None,
     json: Json = False,
@@ -96,11 +79,11 @@ def run(
 def import_(
     files: Files,
     source: Source = None,
-    columns: Columns = None,
-    tag_separator: TagSeparator = None,
-    day_first: DayFirst = None,
-    encoding: Encoding = "utf-8",
-    table: Table = None,
+    columns: options.Columns = None,
+    tag_separator: options.TagSeparator = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = "utf-8",
+    table: options.Table = None,
     rejects: Rejects = None,
     score: Annotated[bool, option("Score now, or leave that to geodb score.")] = True,
     db: Db = None,

@@ -9,7 +9,7 @@ from geodb.arrays.kernels import Array, offsets, split_bytes
 from geodb.gazetteer.toponyms import Gazetteer, Toponyms, index
 
 # Raise this whenever what is compiled or indexed changes.
-KIND, EDITION = "toponyms", "14"
+KIND, EDITION = "toponyms", "15"
 
 
 def arrays(folder: Path) -> cache.Arrays:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, Number, inline, kernel, offsets, run_of
+from geodb.arrays.kernels import Array, kernel, offsets, run_of
 from geodb.gazetteer import everyday
 from geodb.geometry import hulls, sphere
 from geodb.text import lexicon
@@ -17,8 +17,6 @@ COUNTRY, REGION, STATE, TOWN = range(4)
 # `geodb.toponym_area` draws the same discs in SQL.
 DISCS = np.array([0.7, 2.0, 6.0, 24.0])
 DISC_SAMPLE = sphere.sunflower(16)
-
-OPENING_LETTERS = 4
 
 _NOTABLE, _CITY = 15_000, 100_000
 # A word this common, on the Zipf scale, is an everyday word unless it names a country.
@@ -57,8 +55,7 @@ class Toponyms(NamedTuple):
 class Gazetteer(NamedTuple):
     """Toponyms by name. Name n means `bearers[starts[n]:starts[n + 1]]`, the largest first.
 
-    A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities,
-    and `city_lengths[opening(...)]` has a bit for the length of each that begins with such letters.
+    A `notable` name is that of a sizeable place. `city_slots` finds only the own names of cities.
     A town's `fame` grows with how many names it has; it is 0 for an ordinary one.
     """
 
@@ -69,7 +66,6 @@ class Gazetteer(NamedTuple):
     slots: Array
     bloom: Array
     city_slots: Array
-    city_lengths: Array
     starts: Array
     bearers: Array
     own_name: Array
@@ -101,7 +97,6 @@ def index(toponyms: Toponyms) -> Gazetteer:
         slots=slots,
         bloom=lexicon.bloom(hashes),
         city_slots=lexicon.build(hashes[cities], cities),
-        city_lengths=_lengths(*toponyms.names.take(order[is_city])),
         starts=starts,
         bearers=bearer,
         own_name=own_name,
@@ -109,24 +104,6 @@ def index(toponyms: Toponyms) -> Gazetteer:
         everyday=common,
         notable=size[starts[:-1]] > _NOTABLE,
     )
-
-
-@inline
-def opening(letters: Array, start: int) -> Number:
-    """A 15-bit hash of four letters."""
-    value = 0
-    for i in range(OPENING_LETTERS):
-        value = value << 8 | letters[np.uint64(start + i)]
-    return np.uint64(value * 0x9E3779B1 >> 24 & 0x7FFF)
-
-
-@kernel
-def _lengths(letters: Array, bounds: Array) -> Array:
-    lengths = np.zeros(2**15, np.uint32)
-    for i in range(len(bounds) - 1):
-        if OPENING_LETTERS <= bounds[i + 1] - bounds[i] < 32:
-            lengths[opening(letters, bounds[i])] |= 1 << bounds[i + 1] - bounds[i]
-    return lengths
 
 
 def town_radius_m(population: Array) -> Array:

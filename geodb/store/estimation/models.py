@@ -25,7 +25,7 @@ _COUNT = np.dtype([("area", "<i4"), ("count", "<i4")])
 # Raise this whenever a method changes what it stores, with a migration for the models there are.
 FORMAT = 2
 # Raise this whenever a method changes what it derives.
-_CACHE_LAYOUT = 9
+_CACHE_LAYOUT = 10
 
 
 class Stored(NamedTuple):

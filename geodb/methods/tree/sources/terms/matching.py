@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, Number, inline, kernel
-from geodb.gazetteer.toponyms import OPENING_LETTERS, Gazetteer, opening
+from geodb.arrays.kernels import Array, inline, kernel
+from geodb.gazetteer.toponyms import Gazetteer
 from geodb.methods.tree.sources.terms.descent import Bags
 from geodb.methods.tree.sources.terms.forks import MOST_TERMS
 from geodb.text import lexicon
@@ -15,7 +15,7 @@ from geodb.training.model import Model
 CAPTION_STRENGTH = 0.4
 _OVERRULED = -2
 # The shortest city name that is looked for inside a tag, and the least that the tag has besides.
-_SHORTEST_NAME, _SHORTEST_REST = OPENING_LETTERS, 2
+_SHORTEST_NAME, _SHORTEST_REST = 4, 2
 # In UTF-8, Chinese and Japanese characters start with one of these bytes, and take three.
 _FIRST_CJK, _LAST_CJK = 0xE3, 0xE9
 
@@ -40,8 +40,7 @@ def match(model: Model, terms: Terms) -> Matches:
     )
     row, name = lexicon.find(derived["slots"], hashes, derived["bloom"]), lookup(gazetteer, hashes)
     _overrule(terms.starts, terms.found, row, derived["shared"], name, gazetteer.notable)
-    names = gazetteer.city_slots, gazetteer.city_lengths, gazetteer.slots, gazetteer.notable
-    partial = _find_within(terms, row, derived["shared"], name, names)
+    partial = _find_within(terms, row, derived["shared"], name, gazetteer)
     if len(derived["ignored"]):
         ignored = _ignored(terms, derived["ignored"])
         row[ignored] = name[ignored] = -1
@@ -64,8 +63,8 @@ def _ignored(terms: Terms, ignored: Array) -> Array:
 
 
 @kernel
-def _find_within(terms: Terms, row: Array, shared: Array, name: Array, names: tuple) -> Array:
-    (_, found, letters), (city_slots, city_lengths, slots, notable) = terms, names
+def _find_within(terms: Terms, row: Array, shared: Array, name: Array, names: Gazetteer) -> Array:
+    (_, found, letters), slots, notable = terms, names.slots, names.notable
     partial = np.zeros(len(found), np.bool_)
     for i in range(len(found)):
         if (found[i]["words"] > 1) | (name[i] >= 0) | (row[i] >= 0) & shared[max(row[i], 0)]:
@@ -79,27 +78,19 @@ def _find_within(terms: Terms, row: Array, shared: Array, name: Array, names: tu
             continue
         if found[i]["field"] != TAG or found[i]["edges"] != WHOLE:
             continue
-        name[i] = _city_at_an_end(letters, start, end, city_slots, city_lengths)
+        name[i] = _city_at_an_end(letters, start, end, names.city_slots)
         partial[i] = name[i] >= 0
     return partial
 
 
 @inline
-def _city_at_an_end(letters: Array, start: int, end: int, slots: Array, lengths: Array) -> int:
+def _city_at_an_end(letters: Array, start: int, end: int, slots: Array) -> int:
     """The longest name of a city that begins or ends a tag, or -1."""
-    longest = min(end - start - _SHORTEST_REST, 16)
-    closing: Number = 0
-    if longest < _SHORTEST_NAME:
-        return -1
-    for length in range(_SHORTEST_NAME, longest + 1):
-        closing |= lengths[opening(letters, end - length)] & 1 << length
-    possible = closing | lengths[opening(letters, start)]
-    for length in range(longest if possible else 0, _SHORTEST_NAME - 1, -1):
-        if possible >> length & 1:
-            first = lexicon.row_of(slots, hash_of(letters, start, start + length))
-            last = lexicon.row_of(slots, hash_of(letters, end - length, end))
-            if max(first, last) >= 0:
-                return max(first, last)
+    for length in range(min(end - start - _SHORTEST_REST, 16), _SHORTEST_NAME - 1, -1):
+        first = lexicon.row_of(slots, hash_of(letters, start, start + length))
+        last = lexicon.row_of(slots, hash_of(letters, end - length, end))
+        if max(first, last) >= 0:
+            return max(first, last)
     return -1
 
 
