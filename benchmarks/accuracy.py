@@ -53,9 +53,11 @@ _STORED = """
                     array_agg(ST_Area(ST_Transform(ST_Segmentize(geom, 1), 6933)) / 1e6
                               ORDER BY confidence) AS km2
              FROM geodb.photo_region WHERE photo_id = e.photo_id) r,
-    LATERAL (SELECT array_agg(geodb.belief(e.photo_id, circle) ORDER BY metres) AS belief,
-                    array_agg(geodb.probability(e.photo_id, circle) ORDER BY metres) AS probability
-             FROM unnest($2::float8[]) metres, geodb.circle(e.geom, metres) circle) c
+    LATERAL (SELECT array_agg(belief ORDER BY metres) AS belief,
+                    array_agg(probability ORDER BY metres) AS probability
+             FROM unnest($2::float8[]) metres LEFT JOIN LATERAL (
+                 SELECT geodb.belief(e.photo_id, circle), geodb.probability(e.photo_id, circle)
+                 FROM geodb.circle(e.geom, metres) circle WHERE $3::boolean OFFSET 0) m ON true) c
     WHERE e.geom IS NOT NULL"""
 _FOUND = (
     "SELECT photo_id FROM geodb.photos_in($1::bytea::geometry, $2::float8) WHERE photo_id <= $3"
@@ -110,7 +112,10 @@ def measure(
     variant: runs.Variant,
     places: Mapping[str, Places],
 ) -> Measured:
-    """In an empty database, where test photo i gets the id i + 1."""
+    """In an empty database, where test photo i gets the id i + 1.
+
+    Without `places`, belief in circles is not measured either, which takes most of the time.
+    """
     hidden = test.with_columns(lon=None, lat=None)
     _insert(client, pl.concat([hidden, train], how="vertical_relaxed"))
     training.train(client, variant.method, variant.options)
@@ -118,7 +123,8 @@ def measure(
     known = frames.located(train)
     split = splits.against(known, frames.located(test))._replace(train=known)
     claims = {kind: _claims(client, some, test.height) for kind, some in places.items()}
-    found, city = _outcomes(client, test), _claims(client, _city(client, known), test.height)
+    found = _outcomes(client, test, circles=bool(places))
+    city = _claims(client, _city(client, known), test.height)
     return Measured(scorecards.summarise(split, found, claims), split.test, found, city)
 
 
@@ -198,13 +204,13 @@ def _load(client: Client, places: Places) -> None:
         client.query(insert, name, polygon.wkb)
 
 
-def _outcomes(client: Client, test: pl.DataFrame) -> Outcomes:
+def _outcomes(client: Client, test: pl.DataFrame, circles: bool) -> Outcomes:
     truth = encoding.points(test["lon"].to_numpy(), test["lat"].to_numpy())
-    rows = client.query(_STORED, truth, CIRCLES_M.tolist())
+    rows = client.query(_STORED, truth, CIRCLES_M.tolist(), circles)
     photo = np.array([row["photo_id"] - 1 for row in rows], int)
     placed, columns = np.isin(np.arange(test.height), photo), []
     for name in Outcomes._fields[1:]:
-        values = np.array([row[name] for row in rows])
+        values = np.array([row[name] for row in rows], bool if name == "covered" else float)
         columns.append(np.zeros((test.height, *values.shape[1:]), values.dtype))
         columns[-1][photo] = values
     return Outcomes(placed, *columns)

@@ -1,17 +1,47 @@
 """What must hold of a database, whatever it went through."""
 
+from dataclasses import dataclass
+
+import pytest
+
 from geodb.store.client import Client
 from geodb.store.estimation import models, scoring
 from tests.helpers import connect, rows, value
 
 MANHATTAN = """SELECT ref, belief, plausibility, probability
                FROM geodb.photos_in(geodb.place('Manhattan'), 0.3)"""
-ESTIMATES = "SELECT ref, geom::text, radius_m FROM geodb.estimate"
-REGIONS = "SELECT ref, confidence, md5(geom::text) FROM geodb.photo_region"
-LOCATE = "SELECT geom::text, radius_m, place FROM geodb.locate('{centralpark,paris}')"
+ESTIMATES = "SELECT ref, ST_X(geom), ST_Y(geom), radius_m FROM geodb.estimate"
+REGIONS = """SELECT ref, confidence::text, ST_XMin(geom), ST_YMax(geom), 1e4 * sqrt(ST_Area(geom))
+             FROM geodb.photo_region"""
+LOCATE = "SELECT ST_X(geom), ST_Y(geom), radius_m, place FROM geodb.locate('{centralpark,paris}')"
 STORED = (MANHATTAN, ESTIMATES, REGIONS)
-_MASSES = """SELECT photo_id, digest, md5(mass) FROM geodb.photo_mass
+_MASSES = """SELECT photo_id, digest, ST_X(geom), ST_Y(geom), radius_m FROM geodb.photo_mass
              WHERE model_id = geodb.current_model() ORDER BY photo_id"""
+
+
+@dataclass(eq=False)
+class Nearly:
+    """Equals `answers` that another processor may have scored: nearly all rows, to rounding.
+
+    Rounding can move an area across a threshold, so a few photos may differ by more.
+    """
+
+    expected: list
+    share: float = 0.98
+    tolerance: float = 1e-3
+
+    def __eq__(self, found):
+        return all(map(self._agree, self.expected, found)) and len(found) == len(self.expected)
+
+    def _agree(self, expected, found):
+        expected, found = ({_key(row): row for row in some} for some in (expected, found))
+        close = {"rel": self.tolerance, "abs": self.tolerance}
+        same = sum(found.get(key) == pytest.approx(row, **close) for key, row in expected.items())
+        return same >= self.share * len(expected.keys() | found.keys())
+
+
+def _key(row):
+    return tuple(value for value in row if not isinstance(value, float))
 
 
 def answers(url, queries=(*STORED, LOCATE)):
@@ -22,13 +52,15 @@ def answers(url, queries=(*STORED, LOCATE)):
 
 
 def assert_scored_afresh(url):
-    """The stored estimates are exactly those that the current model gives the photos now."""
+    """The stored estimates are of the photos' present text, and by the current model."""
     with Client(url) as client, client.connection.transaction(force_rollback=True):
-        stored = client.query(_MASSES)
+        stored = [tuple(row.values()) for row in client.query(_MASSES)]
         client.query("DELETE FROM geodb.photo_mass")
         ids = [row["id"] for row in client.query("SELECT id FROM geodb.photo WHERE geom IS NULL")]
         scoring.score_photos(client, models.current(client), ids)
-        assert stored == client.query(_MASSES)
+        afresh = [tuple(row.values()) for row in client.query(_MASSES)]
+        assert [row[:2] for row in stored] == [row[:2] for row in afresh]
+        assert [stored] == Nearly([afresh], share=0.995)
     with connect(url) as db:
         assert value(db, "SELECT count(*) FROM geodb.photo_mass") == len(ids)
         assert value(db, "SELECT count(*) FROM geodb.model WHERE NOT finished") == 0

@@ -58,6 +58,8 @@ class Debian:
             "OPENBLAS_NUM_THREADS": "1",
             "NUMBA_CACHE_DIR": self.root / "kernels",
             "GEODB_SEED_CACHE": self.root / "seed",
+            # The kernels that it borrows were compiled under these.
+            **{name: value for name, value in os.environ.items() if name.startswith("NUMBA_CPU")},
         }
         result = account.run(
             [self.bin / program, *arguments],
