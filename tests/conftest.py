@@ -24,6 +24,15 @@ from tests.helpers import connect, copy_photos, load_boroughs, spare_the_disk
 _NUMBERS = itertools.count()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, tests that share a costly server or module fixture share a process."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("production", "upgrades") else f"{folder}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """No test touches the developer's own database."""

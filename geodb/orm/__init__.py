@@ -125,6 +125,7 @@ class Model(Base):
     areas: Mapped[int]
     trained_at: Mapped[datetime] = mapped_column(sa.DateTime(timezone=True))
     finished: Mapped[bool]
+    format: Mapped[int] = mapped_column(sa.SmallInteger)
 
 
 class Area(Base):

@@ -12,7 +12,7 @@ def test_the_copy_is_laid_out_like_a_wheel(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "MIGRATIONS", tmp_path)
     files = package_files()
     assert files["geodb/sql/probe"] == files["geodb/migrations/probe"] == b"content"
-    assert "geodb/errors.py" in files
+    assert "geodb/errors/__init__.py" in files
     assert not any(name.endswith(".pyc") for name in files)
 
 

@@ -10,7 +10,7 @@ from tests.production.checks import STORED, answers
 ENDLESS = """DO $$
 import os, signal
 from geodb.routines import models
-from geodb.store import scoring
+from geodb.store.estimation import scoring
 def spin(*arguments):
     os.kill(os.getpid(), signal.SIGINT)
     for _ in range(10**9):
