@@ -27,6 +27,15 @@ TIMES = [
     ("Thu Feb 13 17:05:09 +0100 2020", "2020-02-13 17:05:09", "1 second", "01:00:00"),
     ("2/13/2020 5:05 PM", "2020-02-13 17:05", "1 minute", None),
     ("13/02/2020 12:05 am", "2020-02-13 00:05", "1 minute", None),
+    ("2020-02-13T17:05:09.250000", "2020-02-13 17:05:09", "1 second", None),
+    ("2020-02-13T17:05:09+01:00[Europe/Paris]", "2020-02-13 17:05:09", "1 second", "01:00:00"),
+    ("2020-02-13 17:05:09 Europe/Paris", "2020-02-13 17:05:09", "1 second", None),
+    ("Thu Feb 13 2020 17:05:09 GMT+0100 (CET)", "2020-02-13 17:05:09", "1 second", "01:00:00"),
+    ("13.02.2020 17:05 Uhr", "2020-02-13 17:05", "1 minute", None),
+    ("20200213_170509", "2020-02-13 17:05:09", "1 second", None),
+    ("20200213170509", "2020-02-13 17:05:09", "1 second", None),
+    ("2020-02-13 17.05.09", "2020-02-13 17:05:09", "1 second", None),
+    ("2020-02-13+01:00", "2020-02-13", "1 day", None),
     ("2020-02-13 00:00:00", "2020-02-13", "1 day", None),
     ("43874.5", "2020-02-13 12:00", "1 second", None),
     ("43874", "2020-02-13", "1 day", None),
@@ -51,7 +60,8 @@ PERIODS = {
         "1890-01-01",
         "10 years",
     ): "189-?|[189-]|189?|189u|189X|1890s|1890's|late 1890s|1890-99",
-    ("1800-01-01", "100 years"): "18--|[18--?]|18uu|18XX|19th century|mid-19th century",
+    ("1800-01-01", "100 years"): "18--|[18--?]|18uu|18XX|19th century|mid-19th century|19th c.",
+    ("1800-01-01", "200 years"): "19th-20th century|late 19th to early 20th centuries",
     ("1890-01-01", "21 years"): "1890-1910|1890 – 1910|1890/1910|[between 1890 and 1910]"
     "|1890 to 1910|ca. 1890-1910|[1890..1910]|ca. 1890-ca. 1910|1890, 1910",
     ("1920-01-01", "20 years"): "1920s-1930s",
@@ -75,9 +85,10 @@ def test_periods(start, precision):
 
 def test_an_unreadable_date_is_told_and_never_costs_the_photo():
     absent = ["n.d.", "[s.d.]", "o. J.", "Undated", "?", "0000:00:00 00:00:00", None]
+    absent += ["0001-01-01T00:00:00", "9999", "9999-12-31"]
     unreadable = ["2020-02-30", "30 Feb 2020", "Box 12", "Feb 13", "2020-02-13 25:00", "no. 4521"]
     [batch] = read_photos(pl.DataFrame({"date": absent + unreadable}).with_columns(title=1))
-    assert batch.photos.select("taken", "taken_precision").rows() == [(None, None)] * 13
+    assert batch.photos.select("taken", "taken_precision").rows() == [(None, None)] * 16
     assert batch.undated.rows() == list(enumerate(unreadable, len(absent) + 1))
 
 

@@ -8,7 +8,6 @@ from datetime import datetime
 import pytest
 
 from geodb.errors import UnsupportedError
-from geodb.formats.read.media import folders
 from geodb.install import exiftool
 from tests.formats.media import EMPTY, make, packet
 from tests.formats.reading import read
@@ -17,9 +16,10 @@ GPS = ["-GPSLatitude=33.5", "-GPSLatitudeRef=S", "-GPSLongitude=70.25", "-GPSLon
 
 
 def cells(folder, *names):
-    """What the folder's reader yields for each photo, by its ref."""
-    records = folders.photo_records(folder, folders.list_photos(folders.list_files(folder)))
-    rows = {row["ref"]: [row[name] for name in names] for _, row, _ in records}
+    """These values of each photo, by its ref."""
+    photos, rejects = read(folder)
+    assert not rejects
+    rows = {row["ref"]: [row[name] for name in names] for row in photos.to_dicts()}
     return {ref: tuple(row) if len(row) > 1 else row[0] for ref, row in rows.items()}
 
 
@@ -131,12 +131,15 @@ def test_the_time_its_offset_and_the_camera(tmp_path):
     make(tmp_path / "c.mov", *video, "-QuickTime:CreateDate=2016:05:01 15:30:00")
     make(tmp_path / "d.jpg", "-IPTC:DateCreated=2016:05:01", "-IPTC:TimeCreated=12:00:00+09:00")
     make(tmp_path / "e.mp4")
-    assert cells(tmp_path, "taken", "camera") == {
-        "a.jpg": ("2016-05-01 12:00:00+02:00", "NIKON D750"),
-        "b.jpg": ("1950-06", None),
-        "c.mov": ("2016-05-01 12:00:00-03:30", "Apple SE"),
-        "d.jpg": ("2016-05-01 12:00:00+09:00", None),
-        "e.mp4": (None, None),
+    make(tmp_path / "f.jpg", "-EXIF:DateTimeOriginal=2016:05:01 12:00:00", "-OffsetTimeOriginal#=:")
+    noon = datetime(2016, 5, 1, 12)
+    assert cells(tmp_path, "taken", "taken_precision", "taken_offset", "camera") == {
+        "a.jpg": (noon, "1 second", "02:00:00", "NIKON D750"),
+        "b.jpg": (datetime(1950, 6, 1), "1 month", None, None),
+        "c.mov": (noon, "1 second", "-03:30:00", "Apple SE"),
+        "d.jpg": (noon, "1 second", "09:00:00", None),
+        "e.mp4": (None, None, None, None),
+        "f.jpg": (noon, "1 second", None, None),
     }
 
 
@@ -178,10 +181,15 @@ def test_what_takeout_says(tmp_path, save):
     save(takeout(60.5, 5.25, people=[{"name": "Sydney"}], **said), "a.jpg.json")
     save(takeout(**said), "b.jpg.json")
     save(takeout(geoDataExif={"latitude": 1, "longitude": 2}), "c.jpg.json")
-    assert cells(tmp_path, "lon", "title", "caption", "taken", "tags", "people") == {
-        "a.jpg": (5.25, None, "Fog", "2001-09-09 01:46:40+00:00", ["pier"], ["Sydney"]),
-        "b.jpg": (-70.25, None, "Fog", "2001-09-09 03:46:40", [], []),
-        "c.jpg": (2, None, None, None, [], []),
+    assert cells(tmp_path, "lon", "title", "caption", "tags", "people") == {
+        "a.jpg": (5.25, None, "Fog", ["pier"], ["Sydney"]),
+        "b.jpg": (-70.25, None, "Fog", [], []),
+        "c.jpg": (2, None, None, [], []),
+    }
+    assert cells(tmp_path, "taken", "taken_offset") == {
+        "a.jpg": (datetime(2001, 9, 9, 1, 46, 40), "00:00:00"),
+        "b.jpg": (datetime(2001, 9, 9, 3, 46, 40), None),
+        "c.jpg": (None, None),
     }
 
 

@@ -7,6 +7,7 @@ import polars as pl
 from geodb.errors import InputError
 from geodb.formats.values.cells import as_value, blank
 
+_ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:[0-5]\d(?:\.\d+)?)?$"
 _NUMERIC = r"^(?<first>[0-9]{1,2})(?<mark>[-/.]) ?(?<second>[0-9]{1,2})[-/.] ?(?<year>\d{4}|\d\d)\b"
 _ZONE = (
     r"(?:(?<utc>Z|UTC|GMT)|[A-Z]{2,3}T)?\s*"
@@ -23,10 +24,10 @@ _SPELLINGS = (
 )
 _DAY_FIRST = r"^(?<day>\d\d?)[-/.] ?(?<month>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)$"
 _MONTH_FIRST = r"^(?<month>\d\d?)[-/.] ?(?<day>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)$"
-# Cameras and MySQL write zeros, and catalogues an abbreviation.
+# Cameras and MySQL write zeros, other databases their first or last day, and catalogues a word.
 _NO_DATE = (
-    r"(?i)^(?:0000|[ :0]+$|\W*(?:n\W*d|s\W*[adf]|o\W*[dj]|z\W*d|undated|(?:date )?unknown"
-    r"|no date|not dated|[ux]{4})?\W*$)"
+    r"(?i)^(?:0000|0001-01-01|9999(?:$|-)|[ :0]+$|\W*(?:n\W*d|s\W*[adf]|o\W*[dj]|z\W*d|undated"
+    r"|(?:date )?unknown|no date|not dated|[ux]{4})?\W*$)"
 )
 _SPREADSHEET_DAYS_AT_1970 = 25_569
 _DAYS = {"taken": pl.Datetime("us"), "taken_precision": pl.String()}
@@ -65,7 +66,8 @@ def parse_dates(text: pl.Series, zones: pl.Series, day_first: bool | None) -> pl
 
     `zones` are offsets such as +02:00, for the times that have none of their own.
     """
-    iso = blank(text, ~text.str.contains(r"^\d{4}-\d\d-\d\d(?: \d\d:\d\d:[0-5]\d(?:\.0+)?)?$"))
+    # The usual spelling takes a quarter of the time this way.
+    iso = blank(text, ~text.str.contains(_ISO)).str.replace("T", " ", literal=True)
     taken = (
         (iso + " 00:00:00")
         .str.head(19)
@@ -94,9 +96,15 @@ def _parse_any(text: pl.Series, day_first: bool | None) -> pl.DataFrame:
         text.str.normalize("NFKC")
         .str.replace_all(r"\s+", " ")
         .str.strip_prefix("'")
-        # ISO 8601 without separators, and C's `asctime` with the year last.
-        .str.replace(r"^(\d{8}T\d\d)(\d\d)(\d\d)", "${1}:${2}:${3}")
+        # The name of a zone, as Java and JavaScript add it.
+        .str.replace(r"(:\d\d[^\s\[]*(?: [-+GU]\S+)?)[ \[](?:\w+/[\w/-]+\]?|\(\D+\)|Uhr)$", "${1}")
+        # ISO 8601 without separators, and as a file's name has it.
+        .str.replace(r"^([12]\d{7})[T_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}")
+        .str.replace(r"^(\d{4}-\d\d-\d\d)[T_ ](\d\d)[-.](\d\d)[-.](\d\d)", "${1} ${2}:${3}:${4}")
+        # C's `asctime` has the year last.
         .str.replace(r"^(\D+ \d\d?)( \d\d:\d\d.*)( \d{4})$", "${1}${3}${2}")
+        # XML Schema and IPTC may give a day an offset.
+        .str.replace(r"^(\d{4}[-:]\d\d[-:]\d\d)(?:Z|[-+]\d\d:\d\d)$", "${1}")
         # A range of times stands for its days.
         .str.replace(r"^([-\d]+)T[^/]*(/[-\d]{10})T.*", "${1}${2}")
     )

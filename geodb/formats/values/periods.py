@@ -18,11 +18,13 @@ _DAY = timedelta(days=1)
 _YEAR = re.compile(r"(?<!\d)(?:1\d|20)\d\d(?!\d)")
 # How MARC and its forerunners write digits that are not known: 189-, 18--, 189u, 189?.
 _UNKNOWN_DIGITS = re.compile(r"(?<![\d/.-])(1\d\d|20\d|1\d|20)([-u_?]{1,2})(?!\w)")
+# Also the first of a range, as in `19th-20th century`.
+_CENTURY = re.compile(r"\b([12]\d)(?:st|th)(?:[ -]c(?:ent(?:ury|uries)?)?\b\.?|(?=\D+\d\d\w\w c))")
 _DOUBT = re.compile(r"[?~%]|\b(?:circa|ca?|approx\w*|about|around|probably|possibly)(?![a-z])\.?")
 _OPEN = re.compile(r"\b(?:not )?(?:before|after|since|pre|post)\b-?|^(?:\.\.|/)|(?:\.\.|/|-)$")
 _FILLER = re.compile(r"\b(?:between|from|early|mid|late|the|of)\b-?")
-_BETWEEN = re.compile(r"[/;]|\.\.| - |\b(?:to|and|or)\b|(?<=\d{4}),|(?<=[\dsx]{4})-(?=\d{4})")
-_IN_WORDS = re.compile(r"\d{3}0s|\d\d\w\w century|(?:spring|summer|autumn|fall|winter),? \d{4}")
+_BETWEEN = re.compile(r"[/;]|\.\.| - |\b(?:to|and|or)\b|(?<=\d{4}),|(?<=[\dsx]{4})- ?(?=[\dx]{4})")
+_IN_WORDS = re.compile(r"\d{3}0s|(?:spring|summer|autumn|fall|winter),? \d{4}")
 _EDTF = re.compile(r"[12][\dX]{3}(?:-[\dX]{2}){0,2}")
 
 # The first day and the last.
@@ -35,6 +37,7 @@ def read_period(text: str) -> tuple[date, str] | None:
     if len(text) > _LONGEST:
         return None
     text = re.sub(r"[\[\]{}()'’]", "", text).replace("–", "-").replace("—", "-")
+    text = _CENTURY.sub(lambda century: f"{int(century[1]) - 1}xx", text)
     text = _UNKNOWN_DIGITS.sub(lambda digits: digits[1].ljust(4, "x"), text).strip()
     plain = " ".join(_FILLER.sub("", _OPEN.sub("", _DOUBT.sub("", text))).split()).strip(".,/ ")
     ends = _ends(plain)

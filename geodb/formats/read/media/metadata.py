@@ -34,6 +34,7 @@ _TEXTS = {
         *_in_video("Artist", "Author"),
     ],
 }
+_CAMERA = {"make": ["*:Make", "*:AndroidMake"], "camera": ["*:Model", "*:AndroidModel"]}
 # A date's tag, and those that hold the rest of it. `*` is any group.
 _DATES = (
     ("XMP-exif:DateTimeOriginal",),
@@ -46,19 +47,13 @@ _DATES = (
     ("ExifIFD:CreateDate", "ExifIFD:OffsetTimeDigitized"),
     ("*:CreateDate",),
 )
-_DATE = re.compile(
-    r"(?P<day>\d{4}(?:[-:]\d\d){0,2})"
-    r"(?:[ T](?P<minute>\d\d:\d\d)(?P<second>:\d\d)?(?:\.\d+)?(?: ?(?P<offset>Z|[-+]\d\d:\d\d))?)?"
-    r"[ :]*(?: ?(?:Z|[-+]\d\d:\d\d))?"
-)
 _MARKS = ("XMP-geodb:Estimate", "XMP-geodb:Accepted", "*:GPSProcessingMethod")
 _CREATED_AT = "XMP-iptcExt:LocationCreated"
 _GPS = ("GPSLongitude", "GPSLongitudeRef", "GPSLatitude", "GPSLatitudeRef", "GPSStatus")
 _TAGS = [
     *(f"{name}*" for names in _TEXTS.values() for name in names),
-    *(name for names in _DATES for name in names),
-    *(*_MARKS, _CREATED_AT, *_GPS, *subjects.TAGS),
-    *("Make", "Model", "AndroidMake", "AndroidModel", "MIMEType", "Error", "Warning"),
+    *(name for names in (*_DATES, *_CAMERA.values()) for name in names),
+    *(*_MARKS, _CREATED_AT, *_GPS, *subjects.TAGS, "MIMEType", "Error", "Warning"),
 ]
 
 
@@ -85,9 +80,7 @@ def read(files: Iterable[Path]) -> dict[Path, Metadata | None]:
 
 def merged(sources: list[Metadata]) -> dict[str, Any]:
     """A photo's cells, each from the first source that has it."""
-    cells = {
-        name: _first(source.texts.get(name) for source in sources) for name in (*_TEXTS, "camera")
-    }
+    cells = {name: _first(one.texts.get(name) for one in sources) for name in _TEXTS | _CAMERA}
     tags, people = subjects.tags_and_people(
         _first(source.keywords for source in sources) or [],
         [keyword for source in sources for keyword in source.keywords],
@@ -125,44 +118,35 @@ def _is_sound(tags: Tags) -> bool:
 
 def _metadata(tags: Tags) -> Metadata:
     found = {
-        field: _first(text for name in names for text in texts(tags, name))
-        for field, names in _TEXTS.items()
+        field: _first(text for name in names for text in _texts(tags, name))
+        for field, names in (_TEXTS | _CAMERA).items()
     }
     return Metadata(
-        found | {"camera": _camera(tags)},
+        found,
         list(filter(None, (_date(tags, *names) for names in _DATES))),
         subjects.keywords(tags),
         subjects.named_people(tags),
         _positions(tags),
-        [mark for name in _MARKS for mark in _anywhere(tags, name)],
+        [mark for name in _MARKS for mark in _texts(tags, name)],
     )
 
 
-def _anywhere(tags: Tags, name: str) -> list[str]:
-    return texts([value for key, value in tags.items() if key.endswith(name.lstrip("*"))])
-
-
-def _camera(tags: Tags) -> str | None:
-    make, model = (
-        _first(_anywhere(tags, f"*:{name}") + _anywhere(tags, f"*:Android{name}")) or ""
-        for name in ("Make", "Model")
-    )
-    # `NIKON CORPORATION` makes the `NIKON D750`.
-    repeated = model.lower().split()[:1] == make.lower().split()[:1]
-    return (model if repeated else f"{make} {model}").strip() or None
+def _texts(tags: Tags, name: str) -> list[str]:
+    if not name.startswith("*"):
+        return texts(tags, name)
+    return texts([value for key, value in tags.items() if key.endswith(name[1:])])
 
 
 def _date(tags: Tags, day: str, *rest: str) -> str | None:
-    """In ISO 8601's order. Text that is not in ExifTool's is left for the reader of dates."""
-    text = _first(_anywhere(tags, day))
+    """As ExifTool spells it, but without a fraction of a second, which only some copies keep."""
+    text = _first(_texts(tags, day))
     # A camera whose clock was never set writes zeros or spaces.
     if not text or not text[:4].strip("0: "):
         return None
-    parts = _DATE.fullmatch(" ".join([text, *(t for name in rest for t in texts(tags, name))]))
-    if not (parts := parts or _DATE.fullmatch(text)):
-        return text
-    clock = f" {parts['minute']}{parts['second'] or ':00'}" if parts["minute"] else ""
-    return parts["day"].replace(":", "-") + clock + (parts["offset"] or "").replace("Z", "+00:00")
+    more = _first(text for name in rest for text in texts(tags, name)) or ""
+    if re.fullmatch(r"[\d: ]+", text) and re.match(r"[-+]?\d\d:\d\d", more):
+        text += " " * more[0].isdigit() + more
+    return re.sub(r"(?<=:\d\d)\.\d+|[ :]+$", "", text)
 
 
 def _taken(dates: list[str]) -> str | None:

@@ -119,8 +119,9 @@ def _position(point: Any) -> xmp.Position:
 
 
 def _dates(found: dict[str, Any]) -> list[str]:
-    """In UTC, since Takeout does not keep the zone. It writes 0 for no date."""
+    """As ExifTool spells them, in UTC since Takeout does not keep the zone. 0 is no date."""
     with suppress(ValueError, OverflowError, OSError):
         seconds = map(int, texts(found, "photoTakenTime", "timestamp"))
-        return [str(datetime.fromtimestamp(second, UTC)) for second in seconds if second]
+        times = [datetime.fromtimestamp(second, UTC) for second in seconds if second]
+        return [f"{time:%Y:%m:%d %H:%M:%S}+00:00" for time in times]
     return []
