@@ -213,3 +213,38 @@ def test_any_text_in_an_export_comes_back_the_same(tmp_path, suffix):
 
 def test_an_apostrophe_is_kept_in_other_files(save):
     assert values(save("title\n'-Bergen\n"), "title") == [("'-Bergen",)]
+
+
+@pytest.mark.parametrize("prefix", ["EXIF GPS", "Exif.GPSInfo.GPS", "GPS:GPS", "exif_", "Photo "])
+def test_a_hemisphere_is_named_after_its_number(prefix):
+    names = [prefix + name for name in ("Latitude", "LatitudeRef", "Longitude", "LongitudeRef")]
+    table = pl.DataFrame([("t", 33.5, "S", 70.5, "W")], ["title", *names], orient="row")
+    columns = {"lat": names[0], "lon": names[2]} if prefix == "Photo " else {}
+    assert read(table, columns=columns)[0].select("lat", "lon").rows() == [(-33.5, -70.5)]
+
+
+def test_coordinates_as_exif_and_xmp_keep_them():
+    sides = [None, "W", "Ouest", "Ost"]
+    lons = ["70,30.0W", "[70, 30, 0]", "(70.0, 30.0, 0.0)", "70.5"]
+    table = pl.DataFrame({"lon": lons, "lon_ref": sides}).with_columns(lat=-33, title=1)
+    assert read(table)[0]["lon"].to_list() == [-70.5, -70.5, -70.5, 70.5]
+
+
+def test_exiftools_nested_groups_and_regions(save):
+    faces = {"RegionList": [{"Name": "Sofia", "Type": "Face"}]}
+    groups = {
+        "EXIF": {"GPSLatitude": 33.5, "GPSLatitudeRef": "S", "GPSLongitude": 70.5},
+        "XMP": {"Subject": ["Sofia", "cake"], "RegionInfo": faces},
+    }
+    flat = {name: tag for tags in groups.values() for name, tag in tags.items()}
+    for tags in (groups, flat):
+        photos, _ = read(save(json.dumps([{"SourceFile": "a.jpg", **tags}]), "a.json"))
+        assert photos.select("lat", "tags", "people").rows() == [(-33.5, ["cake"], ["Sofia"])]
+
+
+def test_exiftools_table_of_a_video_without_text(save):
+    header = "SourceFile,CreateDate,CreationDate,GPSPosition"
+    photos, _ = read(
+        save(f"{header}\na.mov,2020:01:02 06:04:05,2020:01:02 03:04:05-03:00,-33 -70.5\n")
+    )
+    assert photos.select("taken_offset", "lat", "lon").rows() == [("-03:00:00", -33, -70.5)]

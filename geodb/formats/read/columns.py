@@ -1,7 +1,7 @@
 """Which of a table's columns holds which field of a photo."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from geodb.errors import InputError
 from geodb.formats.read.layout import Layout
@@ -20,8 +20,8 @@ _USUAL_NAMES = {
     "caption": "caption description postbody captionabstract imagedescription descriptionabstract"
     " desc text",
     "taken": "taken datetaken takenat takendate takenon subsecdatetimeoriginal datetimeoriginal"
-    " capturedate capturedat postcreatedate eventdate datecreated createdate date datetime"
-    " timestamp dateissued",
+    " capturedate capturedat postcreatedate eventdate datecreated creationdate createdate date"
+    " datetime timestamp dateissued",
     "url": "url photourl imageurl pageurl photopage posturl link urlm urls urlz urll urlo"
     " associatedmedia",
     "lon": "lon longitude lng long decimallongitude gpslongitude geolon geolng gpslon londd",
@@ -48,9 +48,10 @@ HEADER_WITHIN = 30
 _KNOWN = frozenset(" ".join(_USUAL_NAMES.values()).split())
 _WORDS = ("tags", "hierarchy", "title", "caption")
 _SIDES = ("east_west", "north_south")
+_SIDE_ENDINGS = ("ref", "hemisphere", "hem", "direction", "dir")
 _VOCABULARY = re.compile(
-    r"(?i)\s*(?:https?://.*[/#]|(?:dc|dcterms|dwc)[._]"
-    r"|(?:dc|dcterms|dublin core|dwc|ac|xmp[-\w]*|exif|iptc|photoshop|composite):)"
+    r"(?i)\s*(?:https?://.*[/#]|(?:dc|dcterms|dwc)[._]|(?:exif|xmp|iptc)(?:\.\w+\.|[._ ])"
+    r"|(?:dc|dcterms|dublin core|dwc|ac|xmp[-\w]*|exif|iptc|photoshop|composite|gps):)"
 )
 # ExifTool's -G puts one or more groups before each name.
 _GROUP = re.compile(r".*:")
@@ -67,7 +68,7 @@ def is_export(names: Sequence[str]) -> bool:
     return {"photo_id", "tags", "model", "method"}.issubset(names) and not radii.isdisjoint(names)
 
 
-def is_exiftool(names: Sequence[str]) -> bool:
+def is_exiftool(names: Collection[str]) -> bool:
     return "SourceFile" in names
 
 
@@ -104,7 +105,8 @@ def match_columns(names: Sequence[str], layout: Layout) -> dict[str, int]:
     }
     claimed = {at for positions in found.values() for at in positions}
     free: dict[str, list[int]] = {}
-    for at, term in enumerate(_terms(names)):
+    terms = _terms(names)
+    for at, term in enumerate(terms):
         if at not in claimed:
             free.setdefault(term, []).append(at)
     if not is_exiftool(names):
@@ -119,6 +121,11 @@ def match_columns(names: Sequence[str], layout: Layout) -> dict[str, int]:
         if field in layout.columns:
             del found[part]
     found = _one_location({field: at for field, at in found.items() if at}, free, layout)
+    for axis, side in zip(("lon", "lat"), _SIDES, strict=True):
+        # A hemisphere's column may be named after its number's, whatever that is called.
+        for term in (terms[at] + end for at in found.get(axis, []) for end in _SIDE_ENDINGS):
+            if term in free:
+                found.setdefault(side, free[term])
     _require_enough(found, names)
     return {
         f"{field} {nth}" if nth > 1 else field: at
@@ -177,7 +184,8 @@ def _one_location(
 
 
 def _require_enough(found: dict[str, list[int]], names: Sequence[str]) -> None:
-    if not found.keys() & _WORDS:
+    # ExifTool leaves out a column that no file has a value for.
+    if not found.keys() & _WORDS and not is_exiftool(names):
         raise InputError(
             f"There is no tags, title or caption column among {_listed(names)}.",
             "The file needs a header row. Name the column that holds the tags or the title.",

@@ -15,6 +15,7 @@ _SEXAGESIMAL = (
 )
 # Within about 10 m of 0,0 lie only the placeholders of programs that had no position.
 _NULL_ISLAND = 1e-4
+_SIDES_WITH_O = {"OUEST": "W", "OESTE": "W", "OVEST": "W", "OST": "E", "OOST": "E"}
 # No point is longer, and GEOS overflows its stack on a geometry that is nested deep enough.
 MAX_POINT_LENGTH = 1_000
 
@@ -29,7 +30,13 @@ def parse_degrees(text: pl.Series, hemispheres: str) -> pl.Series:
 
 
 def _sexagesimal(text: pl.Series, hemispheres: str) -> pl.Series:
-    parts = text.str.replace("−", "-").str.extract_groups(_SEXAGESIMAL).struct.unnest()
+    spaced = (
+        text.str.replace("−", "-")
+        # XMP's `33,27.5S`, and EXIF's three numbers as Python's libraries print them.
+        .str.replace(r"^(\d+),(\d+\.\d+[NSEW])$", "${1} ${2}")
+        .str.replace(r"^[\[(](\d+)(?:\.0)?, ([\d.]+), ([\d.]+)[\])]$", "${1} ${2} ${3}")
+    )
+    parts = spaced.str.extract_groups(_SEXAGESIMAL).struct.unnest()
     degrees, minutes, seconds = (as_number(parts[n]) for n in ("degrees", "minutes", "seconds"))
     size = degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
     side = (parts["before"].fill_null("") + parts["after"].fill_null("")).str.to_uppercase()
@@ -48,7 +55,7 @@ def in_hemisphere(degrees: pl.Series, sides: pl.Series, hemispheres: str) -> pl.
     """
     if not sides.count():
         return degrees
-    side = sides.str.to_uppercase()
+    side = sides.str.to_uppercase().replace(_SIDES_WITH_O)
     # One column may serve both axes, as in SW.
     negative = side.str.contains(f"^(?:[NS]?{hemispheres[1]}|-1$)")
     # O is east in German, and west in French and Spanish.
@@ -98,7 +105,7 @@ def split_points(points: pl.Series) -> tuple[pl.Series, pl.Series]:
     empty = pl.Series(shapely.is_empty(shapes))
     shapes[empty.to_numpy()] = None
     # ExifTool's -n puts only a space between the two.
-    listed = text.str.replace(r"^(-?\d+\.\d+) (-?\d+\.\d+)$", "${1},${2}")
+    listed = text.str.replace(r"^(-?\d+(?:\.\d+)?) (-?\d+(?:\.\d+)?)$", "${1},${2}")
     pair = listed.str.extract_groups(r"^\(?([^,;()\[{]+)[,;]([^,;()]+)\)?$").struct.unnest()
 
     def axis(values: np.ndarray, written: pl.Series) -> pl.Series:

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from geodb.errors import InputError
+from geodb.formats.read.columns import is_exiftool
 from geodb.formats.read.files import flickr, instagram
+from geodb.formats.read.media import subjects
 from geodb.formats.read.records import Record
 from geodb.formats.read.streams import BLOCK_LENGTH, TOO_LONG, Block
 from geodb.formats.values.limits import MAX_DOCUMENT_LENGTH, MAX_DOCUMENT_VALUES, MAX_LINE_LENGTH
@@ -115,7 +117,21 @@ def _record(item: Any) -> dict[str, Any] | tuple[str, str]:
         return "an error from Flickr, not photos", json.dumps(item)
     if "geometry" in item and "properties" in item:
         return feature_record(item)
+    if is_exiftool(item):
+        return _exiftool_record(item)
     return instagram.flatten(item) if instagram.is_media(item) else flickr.flatten(item)
+
+
+def _exiftool_record(item: dict[str, Any]) -> dict[str, Any]:
+    """With -g, each group's tags are an object, and with -struct so are the face regions."""
+    record: dict[str, Any] = {}
+    for key, value in item.items():
+        if isinstance(value, dict) and ":" not in key and not key.startswith("RegionInfo"):
+            record |= {f"{key}:{name}": tag for name, tag in value.items()}
+        else:
+            record[key] = value
+    regions = [value for key, value in record.items() if "RegionInfo" in key]
+    return record | {"RegionName": subjects.faces(regions)} if regions else record
 
 
 def feature_record(feature: Any) -> dict[str, Any] | tuple[str, str]:

@@ -29,12 +29,11 @@ _NAMED = (
     ("XMP-iptcExt:PersonInImage",),
     ("XMP-iptcExt:PersonInImageWDetails", "PersonName"),
     ("XMP-iptcExt:ImageRegion", "PersonInImage"),
-    ("XMP-MP:RegionInfoMP", "Regions", "PersonDisplayName"),
     ("XMP-mediapro:People",),
     ("XMP-expressionmedia:People",),
     ("XMP-getty:Personality",),
 )
-_REGIONS = ("XMP-mwg-rs:RegionInfo", "XMP-acdsee-rs:RegionInfoACDSee")
+_REGIONS = ("XMP-mwg-rs:RegionInfo", "XMP-acdsee-rs:RegionInfoACDSee", "XMP-MP:RegionInfoMP")
 # The mark between levels, where a program has settled on one.
 _XMP_LISTS = {
     "XMP-dc:Subject": None,
@@ -72,14 +71,19 @@ def keywords(tags: Tags) -> list[Keyword]:
 
 
 def named_people(tags: Tags) -> list[str]:
-    """Those whom a file says that it shows. A pet's name is no more a place than its owner's."""
-    faces = [
+    """Those whom a file says that it shows."""
+    named = [name for path in _NAMED for name in texts(tags, *path)]
+    return named + faces([tags.get(name) for name in _REGIONS])
+
+
+def faces(region_lists: list[Any]) -> list[str]:
+    """The names of regions. A pet's name is no more a place than its owner's."""
+    regions = [
         region
-        for name in _REGIONS
-        for region in items(tags, name, "RegionList")
+        for region in items(region_lists, "RegionList")
         if not {"focus", "barcode"} & set(map(_folded, texts(region, "Type")))
     ]
-    return [name for path in _NAMED for name in texts(tags, *path)] + texts(faces, "Name")
+    return texts(region_lists, "Regions", "PersonDisplayName") + texts(regions, "Name")
 
 
 def tags_and_people(
