@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from geodb.api.connection import connect, explained, say
-from geodb.api.origins import label, origin_of, path_text
-from geodb.api.outputs import refuse_overwriting
+from geodb.api.origins import label, origin_of
+from geodb.api.outputs import refuse_inputs, refuse_overwriting
 from geodb.api.rejects import Rejected, RejectLog, Undated
 from geodb.api.training import recount_layers, score_pending
 from geodb.errors import GeodbError, InputError
@@ -100,13 +100,14 @@ def _check_paths(files: Sequence[Any], rejects: Path | str | None) -> None:
     if not files:
         raise InputError("There is nothing to import.", "Give a file, a folder or a data frame.")
     for file in files:
-        if isinstance(file, str | os.PathLike) and str(file) != "-":
-            if not os.access(file, os.F_OK):
-                raise InputError(f"There is no file {label(file)}.", "Check the path.")
-            if rejects and path_text(rejects) == path_text(file):
-                raise InputError(
-                    f"The rejects would overwrite {label(file)}.", "Name another file."
-                )
+        if (
+            isinstance(file, str | os.PathLike)
+            and str(file) != "-"
+            and not os.access(file, os.F_OK)
+        ):
+            raise InputError(f"There is no file {label(file)}.", "Check the path.")
+    if rejects:
+        refuse_inputs(rejects, files)
 
 
 def _load(
@@ -124,7 +125,7 @@ def _load(
 
     used, loads, numbers = importing.begin(client), [], range(len(files))
     for group in [list(numbers)] if source is not None else [[n] for n in numbers]:
-        origin = origin_of(files[group[0]], source)
+        origin = origin_of(files[group[0]], source, [files[n] for n in group[1:]])
         batches = (rows for n in group for rows in _read(n, files[n], layout, log, progress))
         taken = set(used)
         loads.append(importing.load(client, origin, batches, used, clashed))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from geodb.store.loading.sources import Origin
 _SUFFIXES = re.compile(r"(?<=.)(\.[a-z]\w*)?\.(gz|bz2|xz|zst|zip)$|(?<=.)\.[a-z]\w*$", re.I)
 
 
-def origin_of(given: Any, source: str | None) -> Origin:
+def origin_of(given: Any, source: str | None, more: Sequence[Any] = ()) -> Origin:
+    """`more` are further files of the same source."""
     if (
         source is not None
         and not 0 < len(source.strip().encode(errors="replace")) <= MAX_REF_LENGTH
@@ -24,13 +26,10 @@ def origin_of(given: Any, source: str | None) -> Origin:
     elif str(given) == "-" or not (Path(given).is_file() or Path(given).is_dir()):
         name, path = "stdin", None
     else:
-        path, name = path_text(given), _valid(Path(given).absolute().name)
+        path, name = _valid(str(Path(given).resolve())), _valid(Path(given).absolute().name)
         name = Path(path).name or "root" if Path(given).is_dir() else _SUFFIXES.sub("", name)
-    return Origin(source or name, path, chosen=source is not None)
-
-
-def path_text(path: str | os.PathLike[str]) -> str:
-    return _valid(str(Path(path).resolve()))
+    more_paths = tuple(filter(None, (origin_of(one, None).path for one in more)))
+    return Origin(source or name, path, source is not None, more_paths)
 
 
 def label(given: Any) -> str:

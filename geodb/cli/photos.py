@@ -133,6 +133,7 @@ def accept(
 
 def _check_output(output: Path, files: list[str]) -> None:
     """Refuse now what would otherwise fail only after training."""
+    from geodb.api.outputs import refuse_inputs
     from geodb.api.results import check_name
 
     check_name(output)
@@ -140,8 +141,7 @@ def _check_output(output: Path, files: list[str]) -> None:
         raise InputError("The summary goes to standard output.", "Use geodb export - afterwards.")
     if not output.parent.is_dir():
         raise InputError(f"There is no folder {output.parent}.", "Create it first.")
-    if output.resolve() in [Path(file).resolve() for file in files]:
-        raise InputError(f"The results would overwrite {output}.", "Name another file.")
+    refuse_inputs(output, files)
 
 
 def _rejects_path(files: list[str]) -> Path:

@@ -71,3 +71,14 @@ def test_errors_are_geodbs_with_their_hints(empty_url, tmp_path):
     geodb.import_photos(tmp_path / "mine.csv", db=empty_url)
     with pytest.raises(InputError, match="would overwrite"):
         geodb.export(tmp_path / "mine.csv", db=empty_url)
+
+
+def test_no_file_of_a_source_is_overwritten(empty_url, tmp_path):
+    files = [tmp_path / f"{name}.csv" for name in "abc"]
+    for file in files:
+        file.write_text(f"id,tags\n{file.stem},x\n")
+    geodb.import_photos(files[:2], source="s", db=empty_url)
+    geodb.import_photos(files[2], source="s", db=empty_url)
+    for file in files:
+        with pytest.raises(InputError, match="was imported"):
+            geodb.export(file, db=empty_url)

@@ -20,6 +20,8 @@ class Origin:
     path: str | None = None
     # The user chose the name, and so has said whose rows these are.
     chosen: bool = False
+    # The command's further files for this source.
+    more_paths: tuple[str, ...] = ()
 
 
 def in_use(session: Session, kind: Kind) -> set[str]:
@@ -49,13 +51,22 @@ def by_content(origin: Origin, used: Collection[str], resembles: Callable[[str],
 
 def record(session: Session, kind: Kind, name: str, origin: Origin) -> None:
     session.query(
-        """INSERT INTO geodb.source (kind, name, origin) VALUES ($1::text, $2::text, $3::text)
-           ON CONFLICT (kind, name) DO UPDATE SET origin = excluded.origin, loaded_at = DEFAULT
-           WHERE source.origin IS DISTINCT FROM excluded.origin""",
+        """INSERT INTO geodb.source (kind, name, origin, files)
+           VALUES ($1::text, $2::text, $3::text, $4::text[])
+           ON CONFLICT (kind, name) DO UPDATE SET origin = excluded.origin, loaded_at = DEFAULT,
+               files = ARRAY(SELECT DISTINCT unnest(source.files || excluded.files) ORDER BY 1)
+           WHERE source.origin IS DISTINCT FROM excluded.origin
+              OR NOT source.files @> excluded.files""",
         kind,
         name,
         origin.path,
+        list(filter(None, [origin.path, *origin.more_paths])),
     )
+
+
+def files(session: Session) -> list[str]:
+    """Where photos and places came from."""
+    return [row["file"] for row in session.query("SELECT unnest(files) AS file FROM geodb.source")]
 
 
 def has_demo(session: Session) -> bool:
