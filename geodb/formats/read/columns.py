@@ -238,4 +238,5 @@ def _fold(name: str) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
+    shown = ", ".join(repr(name[:40]) for name in names[:30]) or "no columns"
+    return shown + ", ..." * (len(names) > 30)

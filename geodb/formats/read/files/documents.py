@@ -73,11 +73,13 @@ def _document(blocks: Iterable[Block]) -> Iterator[Record]:
                 "Write it as JSON Lines, one photo to a line.",
             )
     try:
-        items = [item for value in _values(text) for item in _items(value)]
+        entries = [entry for value in _values(text) for entry in _inner(value) or _items(value)]
     except ValueError as error:
         raise InputError(f"The file is not valid JSON: {error}.") from None
-    for number, item in enumerate(items, 1):
-        yield number, _record(item), number / len(items)
+    # One at a time, so that a file of something else is refused at its first rows.
+    items = ((item, at) for at, entry in enumerate(entries, 1) for item in _items(entry))
+    for number, (item, at) in enumerate(items, 1):
+        yield number, _record(item), at / len(entries)
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -91,15 +93,16 @@ def _values(text: str) -> Iterator[Any]:
 
 def _items(value: Any) -> Iterator[Any]:
     """What stands for one photo each, within the lists, pages and posts of a JSON value."""
-    inner = _inner(value) if isinstance(value, dict) else value
-    if isinstance(inner, list):
+    if (inner := _inner(value)) is not None:
         for item in inner:
             yield from _items(item)
     else:
         yield value
 
 
-def _inner(value: dict[str, Any]) -> list[Any] | None:
+def _inner(value: Any) -> list[Any] | None:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
     if (page := flickr.page_of(value)) is not None:
         return page
     if "media" in value and (pictures := instagram.media_of(value)):
