@@ -7,8 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from geodb.formats.values.cells import to_csv
 from geodb.formats.write.atomic import replacing
-from geodb.formats.write.results import AS_TEXT
 
 _LINES_KEPT = 10
 
@@ -62,5 +62,4 @@ class RejectLog:
         if self._file is None:
             draft = self.stack.enter_context(replacing(self.path))
             self._file = self.stack.enter_context(draft.open("wb"))
-        table = rows.select("file", "line", "reason", "text").with_columns(AS_TEXT)
-        self._file.write(table.write_csv(include_header=first, quote_style="non_numeric").encode())
+        self._file.write(to_csv(rows.select("file", "line", "reason", "text"), header=first))

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -99,35 +99,27 @@ def os_errors() -> Iterator[None]:
 
 def read_blocks(stream: Stream, encoding: str) -> Iterator[Block]:
     """Decode `stream`, with every kind of line end turned into a line feed."""
-    line, rest = 1, ""
-    for text in _decoded(stream, encoding):
-        end = text.rfind("\n") + 1
-        if end:
-            block = Block(rest + text[:end], line, stream.progress())
-            line, rest = line + block.text.count("\n"), ""
-            yield block
-        rest += text[end:]
-        # A JSON document may be one line; readers of records apply the lower limit themselves.
-        if len(rest) > MAX_DOCUMENT_LENGTH:
-            raise InputError(
-                f"Line {line} is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
-                "Write one photo to a line.",
-            )
-
-
-def _decoded(stream: Stream, encoding: str) -> Iterator[str]:
-    """Ends with a line feed. Three times as fast as `io.TextIOWrapper`, which reads small."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
-    data = stream.data.read(BLOCK_LENGTH)
-    while data:
-        following = stream.data.read(BLOCK_LENGTH)
-        try:
-            text = decoder.decode(data, final=not following)
-        except UnicodeError as error:
-            raise _not_text(error, encoding) from None
-        yield text if following or text.endswith("\n") else f"{text}\n"
-        data = following
+    file, line = io.TextIOWrapper(stream.data, codec), 1
+    try:
+        while text := file.read(BLOCK_LENGTH):
+            # A JSON document may be one line; readers of records apply the lower limit themselves.
+            rest = file.readline(MAX_DOCUMENT_LENGTH)
+            end = line + text.count("\n")
+            if len(rest) == MAX_DOCUMENT_LENGTH:
+                raise InputError(
+                    f"Line {end} is longer than {MAX_DOCUMENT_LENGTH:,} characters.",
+                    "Write one photo to a line.",
+                )
+            text += rest
+            yield Block(text if text.endswith("\n") else f"{text}\n", line, stream.progress())
+            line = end + 1
+    except UnicodeError as error:
+        raise _not_text(error, encoding) from None
+    finally:
+        # Standard input stays open. A file may be closed by now.
+        with suppress(ValueError):
+            file.detach()
 
 
 def _not_text(error: UnicodeError, encoding: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Text and numbers from columns of any type."""
+"""Text and numbers from columns of any type, and text that is safe in a spreadsheet."""
 
 import polars as pl
 
@@ -6,6 +6,9 @@ from geodb.errors import InputError
 
 # How databases, R, pandas and spreadsheets spell an empty cell.
 _NOTHING = r"(?i)^(?:null|none|na|#?n/a|nan|nat|<na>|-|\\n)$"
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Text
+# that has such apostrophes of its own gets one too, so that a reader can always remove one.
+_FORMULA = r"('*(?:\s*[-=+@]|[\t\r]))"
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -40,3 +43,14 @@ def blank(column: pl.Series, where: pl.Series) -> pl.Series:
     if not where.any():
         return column
     return pl.select(pl.when(~where.fill_null(False)).then(column)).to_series().alias(column.name)
+
+
+def to_csv(table: pl.DataFrame, header: bool) -> bytes:
+    """Quoting all text keeps it whole where a spreadsheet also splits at semicolons."""
+    safe = table.with_columns(pl.col(pl.String).str.replace(f"^{_FORMULA}", "'$1"))
+    return safe.write_csv(include_header=header, quote_style="non_numeric").encode()
+
+
+def unescaped(table: pl.DataFrame) -> pl.DataFrame:
+    """Without the apostrophes that `to_csv` added."""
+    return table.with_columns(pl.col(pl.String).str.replace(f"^'{_FORMULA}", "$1"))

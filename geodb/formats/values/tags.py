@@ -85,15 +85,8 @@ def split_names(text: pl.Series, marks: str) -> pl.Series:
 
 def tidy_tags(lists: pl.Series) -> pl.Series:
     """Trimmed, without empty tags, and an empty list for none."""
-    if not lists.count():
-        return pl.Series(lists.name, [[]], lists.dtype).new_from_index(0, len(lists))
-    tags = lists.drop_nulls().explode()
-    sizes = tags.str.strip_chars().str.len_bytes()
-    # Most lists are tidy already, and finding that out is quicker than rebuilding them.
-    if tags.has_nulls() or not sizes.min() or sizes.sum() != tags.str.len_bytes().sum():
-        tag = pl.element().str.strip_chars()
-        lists = lists.list.eval(pl.when(tag != "").then(tag)).list.drop_nulls()
-    return lists.fill_null([])
+    tag = pl.element().str.strip_chars()
+    return lists.list.eval(pl.when(tag != "").then(tag)).list.drop_nulls().fill_null([])
 
 
 def _split_quoted(text: pl.Series) -> pl.Series:

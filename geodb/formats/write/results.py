@@ -11,6 +11,7 @@ import polars as pl
 import shapely
 
 from geodb.errors import InputError
+from geodb.formats.values.cells import to_csv
 from geodb.formats.write.atomic import replacing
 
 _REGIONS = {"region_50": 0.5, "region_75": 0.75, "region_90": 0.9, "region_95": 0.95}
@@ -34,9 +35,6 @@ _DARWIN_CORE = {
     "place": "locality",
 }
 
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Text
-# that has such apostrophes of its own gets one too, so that a reader can always remove one.
-AS_TEXT = pl.col(pl.String).str.replace(r"^('*(?:\s*[-=+@]|[\t\r]))", "'$1")
 # The columns by which a GeoPackage's layer is known for an earlier export.
 _LAYERS = {
     "photos": {"photo_id", "located", "model", "method"},
@@ -113,9 +111,7 @@ def _write_csv(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> 
 
 def _write_csv_to(file: IO[bytes], batches: Iterable[pl.DataFrame], naming: _Naming) -> None:
     for number, batch in enumerate(batches):
-        table = _joined_tags(_regions_as_wkt(naming(batch))).with_columns(AS_TEXT)
-        # Quoting all text keeps it whole where a spreadsheet also splits at semicolons.
-        file.write(table.write_csv(include_header=number == 0, quote_style="non_numeric").encode())
+        file.write(to_csv(_joined_tags(_regions_as_wkt(naming(batch))), header=number == 0))
 
 
 def _write_geojson(path: Path, batches: Iterable[pl.DataFrame], naming: _Naming) -> None:

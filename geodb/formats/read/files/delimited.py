@@ -13,6 +13,7 @@ from geodb.formats.read.batch import Chunk, Reject
 from geodb.formats.read.columns import HEADER_WITHIN, is_export, match_columns, recognised
 from geodb.formats.read.layout import Layout
 from geodb.formats.read.streams import TOO_LONG, Block
+from geodb.formats.values.cells import unescaped
 from geodb.formats.values.limits import MAX_LINE_LENGTH
 
 _DELIMITERS = ",\t;|"
@@ -20,8 +21,6 @@ _DELIMITERS = ",\t;|"
 _MAX_RECORD_LINES = 1_000
 # Wider tables make too large a regular expression.
 _MAX_REGULAR_WIDTH = 200
-# What `results.AS_TEXT` makes of text that a spreadsheet would take for a formula.
-_ESCAPED = r"^'('*(?:\s*[-=+@]|[\t\r]))"
 
 
 @dataclass(frozen=True)
@@ -148,10 +147,9 @@ def _chunk(table: pl.DataFrame, rejects: list[Reject], block: Block, header: _He
         pl.col(field).str.strip_prefix("\ufeff").eq_missing(header.names[at])
         for field, at in header.positions.items()
     ]
-    if table.select(repeats[0].any()).item():
-        table = table.filter(~pl.all_horizontal(repeats))
+    table = table.filter(~pl.all_horizontal(repeats))
     if is_export(header.names):
-        table = table.with_columns(pl.col(pl.String).str.replace(_ESCAPED, "$1"))
+        table = unescaped(table)
     return Chunk(table, rejects, block.progress, partial(_originals, block, header), header.names)
 
 
