@@ -9,7 +9,7 @@ def set_apart(tags: pl.Series, paths: pl.Series, people: pl.Series) -> pl.DataFr
     """`tags` and `people`, from lists of keywords, of hierarchical keywords and of names."""
     table = pl.DataFrame({"tags": tags, "people": people})
     every = tags.explode()
-    personal = set(filter(_is_person, every.filter(every.str.contains("[|/]")).unique()))
+    personal = set(filter(_is_person, every.filter(every.str.contains_any(["|", "/"])).unique()))
     wanted = paths.list.len() + people.list.len() > 0
     if personal:
         wanted |= tags.list.eval(pl.element().is_in(personal)).list.any()

@@ -100,6 +100,8 @@ def _convert(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 
 def _without_estimates(cells: pl.DataFrame, photos: pl.DataFrame) -> list[pl.DataFrame]:
+    if not cells["located"].count() and not cells["protocol"].count():
+        return [cells, photos.with_columns(estimate_lon=None, estimate_lat=None)]
     ours = is_estimate(cells["located"], cells["protocol"], photos["lon"], photos["lat"])
     photos = photos.with_columns(pl.when(ours).then(pl.col("lon", "lat")).name.prefix("estimate_"))
     return [

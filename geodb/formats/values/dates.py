@@ -66,7 +66,7 @@ def parse_dates(text: pl.Series, zones: pl.Series, day_first: bool | None) -> pl
 
     `zones` are offsets such as +02:00, for the times that have none of their own.
     """
-    # The usual spelling takes a quarter of the time this way.
+    # Reading the usual spelling apart saves a tenth of an import.
     iso = blank(text, ~text.str.contains(_ISO)).str.replace("T", " ", literal=True)
     taken = (
         (iso + " 00:00:00")

@@ -85,8 +85,10 @@ def split_names(text: pl.Series, marks: str) -> pl.Series:
 
 def tidy_tags(lists: pl.Series) -> pl.Series:
     """Trimmed, without empty tags, and an empty list for none."""
+    if not lists.count():
+        return pl.Series(lists.name, [[]], lists.dtype).new_from_index(0, len(lists))
     tag = pl.element().str.strip_chars()
-    return lists.list.eval(pl.when(tag != "").then(tag)).list.drop_nulls().fill_null([])
+    return lists.list.eval(tag.replace("", None)).list.drop_nulls().fill_null([])
 
 
 def _split_quoted(text: pl.Series) -> pl.Series:

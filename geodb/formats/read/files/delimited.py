@@ -147,7 +147,8 @@ def _chunk(table: pl.DataFrame, rejects: list[Reject], block: Block, header: _He
         pl.col(field).str.strip_prefix("\ufeff").eq_missing(header.names[at])
         for field, at in header.positions.items()
     ]
-    table = table.filter(~pl.all_horizontal(repeats))
+    if table.select(repeats[0].any()).item():
+        table = table.filter(~pl.all_horizontal(repeats))
     if is_export(header.names):
         table = unescaped(table)
     return Chunk(table, rejects, block.progress, partial(_originals, block, header), header.names)
