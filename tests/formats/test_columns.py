@@ -100,6 +100,11 @@ def test_dublin_core(save, prefix):
     ("record", "tags", "people"),
     [
         ({"tags": "sofia,snow", "PersonInImage": "Sofia, Ann"}, ["snow"], ["Sofia", "Ann"]),
+        (
+            {"tags": "Sofia,Ann,snow", "people": "Sofia Li; Li, Ann"},
+            ["snow"],
+            ["Sofia Li", "Li, Ann"],
+        ),
         ({"tags": "snow", "people": "Lee, Ann; Bo"}, ["snow"], ["Lee, Ann", "Bo"]),
         ({"tags": "People|Family|Sofia, Sofia, snow"}, ["snow", "People", "Family"], ["Sofia"]),
         (

@@ -238,5 +238,5 @@ def _fold(name: str) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:30]) or "no columns"
+    shown = ", ".join(repr(name[:40]) for name in names[:30]) or "its 0 columns"
     return shown + ", ..." * (len(names) > 30)

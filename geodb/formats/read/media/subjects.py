@@ -97,7 +97,9 @@ def tags_and_people(
         people += [name for name in keyword[branch + 1 :] if _folded(name) not in _CIRCLES]
         if len(keyword) > 1 and _CIRCLES.isdisjoint(folded):
             elsewhere.update(folded[:branch])
-    only_people = set(map(_folded, people)) - elsewhere
+    # `Ann` is also the keyword for the face `Ann Lee` or `Lee, Ann`.
+    first_names = [word for name in people for word in name.rpartition(",")[2].split()[:1]]
+    only_people = set(map(_folded, people + first_names)) - elsewhere
     levels = (level for keyword in chosen for level in keyword)
     return _once(tag for tag in levels if _folded(tag) not in only_people), _once(people)
 
