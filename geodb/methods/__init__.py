@@ -51,7 +51,8 @@ def train(method: str, photos: Photos, given: Mapping[str, Any], setting: Settin
 
 def ready(model: Model) -> Model:
     """Add what scoring needs to a model that has only its stored parts."""
-    return dataclasses.replace(model, derived=module(model.method).derive(model))
+    stored = dataclasses.replace(model, derived={})
+    return dataclasses.replace(stored, derived=module(model.method).derive(stored))
 
 
 def score(model: Model, photos: Batch | Iterable[str]) -> Scored:

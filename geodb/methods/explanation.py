@@ -37,7 +37,7 @@ def explain(model: Model, document: str) -> tuple[list[Part], Scored]:
     used = dict.fromkeys(clue.at for clue in clues if not clue.unused)
     unused = {clue.at: clue.unused for clue in reversed(clues) if clue.at not in used}
     whole_fields = [at for at in used if isinstance(at, str)]
-    in_use = np.isin(np.arange(len(found)), [at for at in used if isinstance(at, int)])
+    in_use = np.isin(np.arange(len(found)), [at for at in used if not isinstance(at, str)])
     firsts = _first_uses(found, in_use)
     # Rows are clues. Columns are the occurrences, and then the whole fields.
     start, end = found["start"], found["start"] + found["length"]

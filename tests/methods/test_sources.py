@@ -1,5 +1,7 @@
 """Combining, calibrating and explaining serve a source that they were not written for."""
 
+import dataclasses
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,11 +9,12 @@ import pytest
 from geodb import methods, sample
 from geodb.geometry import sphere
 from geodb.methods import explanation
-from geodb.methods.tree import candidates
+from geodb.methods.tree import candidates, scoring
 from geodb.methods.tree.sources import SOURCES
 from geodb.text import fields
 from tests.helpers import as_photos
-from tests.methods import toy_source
+from tests.methods import toy_learner, toy_source
+from tests.methods.worlds import photos_of
 
 TOWNS = {"Tromsø": (18.96, 69.65), "Hobart": (147.33, -42.88), "Quito": (-78.52, -0.23)}
 BY_TROMSO = fields.document(["qwxzzk"], owner="Tromsø")
@@ -22,6 +25,13 @@ def with_toy():
     SOURCES.append(toy_source.SOURCE)
     yield
     SOURCES.remove(toy_source.SOURCE)
+
+
+@pytest.fixture
+def with_learner():
+    SOURCES.append(toy_learner.SOURCE)
+    yield
+    SOURCES.remove(toy_learner.SOURCE)
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +85,23 @@ def test_training_learns_how_far_to_trust_it(setting, model, with_toy):
         share_near(methods.score(one, [BY_TROMSO]), "Tromsø") for one in (model, trained)
     )
     assert after < before / 2
+
+
+def test_what_a_source_learns_is_in_the_stored_parts_and_is_its_own(setting, with_learner):
+    archive, noise = np.arange(900) % 6, np.random.default_rng(0).normal(0, 0.02, (2, 900))
+    photos = photos_of([""] * 900, archive + noise[0], 45 + noise[1])
+    photos.documents[:] = [fields.document(["qqq"], source=f"archive {one}") for one in archive]
+    trained = methods.train("tree", photos, {}, setting)
+    given = [fields.document(["qwxzzk"], source="archive 2"), fields.document(["archive 2"])]
+    scored, again = (methods.score(one, given) for one in (trained, methods.ready(trained)))
+    assert all(map(np.array_equal, scored.masses, again.masses))
+    assert scored.masses.placed.tolist() == [True, False]
+    assert sphere.to_degrees(scored.points[0]) == pytest.approx((2, 45), abs=0.1)
+    assert explanation.explain(trained, given[0])[0][0] == ("archive 2", "source", None, 1.0, 0)
+
+
+def test_a_proposal_must_match_its_sources_features(model, monkeypatch):
+    unnamed = dataclasses.replace(toy_source.SOURCE, features=())
+    monkeypatch.setattr(scoring, "SOURCES", [*SOURCES, unnamed])
+    with pytest.raises(AssertionError, match="each candidate"):
+        methods.score(model, [BY_TROMSO])

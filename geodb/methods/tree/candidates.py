@@ -53,8 +53,11 @@ def merge(sources: Sequence[Source], proposals: Sequence[Proposal]) -> Candidate
         limit=np.zeros(photos, np.int32),
     )
     free, column, first = starts[:-1].copy(), widths[-1], 0
-    for one in proposals:
+    for source, one in zip(sources, proposals, strict=True):
         own = one.features.astype(np.float32, copy=False)
+        # The kernel checks no bounds, so a source's slip would otherwise overwrite other memory.
+        assert own.shape == (one.starts[-1], len(source.features)), "one row for each candidate"
+        assert one.extents.size == EXTENTS * len(own), "EXTENTS extents for each candidate"
         rows = _enter(found, free, one.starts, shared, own, column, first)
         found.prior[rows], found.penalty[rows] = one.prior, one.penalty
         found.sufficient[rows] = one.sufficient
@@ -62,7 +65,7 @@ def merge(sources: Sequence[Source], proposals: Sequence[Proposal]) -> Candidate
         found.limit[:] = (
             found.limit * (np.diff(one.starts) == 0) if one.limit is None else one.limit
         )
-        column, first = column + one.features.shape[1], first + one.extents.size
+        column, first = column + own.shape[1], first + one.extents.size
     return found
 
 

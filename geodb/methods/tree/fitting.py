@@ -53,7 +53,7 @@ def fit(job: Job) -> tuple[Model, list[Fold]]:
 def fit_sources(splits: list[Split], job: Job) -> list[Model]:
     models = [untrained(split, job) for split in splits]
     for source in SOURCES:
-        models = source.fit(models, splits, job)
+        models = list(map(source.ready, source.fit(models, splits, job)))
     return models
 
 

@@ -42,9 +42,8 @@ def weights_of(parameters: Mapping[str, Array], names: Sequence[str]) -> Array:
 def parameters_of(weights: Array, names: Sequence[str]) -> dict[str, Array]:
     """Each feature's weights are stored under its name, so features can come and go."""
     *first, rest = np.split(weights, _HIDDEN * np.arange(1, len(names) + 1))
-    return {f"mixture.{name}": own for name, own in zip(names, first, strict=True)} | {
-        "mixture": rest
-    }
+    named = {f"mixture.{name}": own for name, own in zip(names, first, strict=True)}
+    return named | {"mixture": rest}
 
 
 def shares(found: Candidates, weights: Array) -> Array:

@@ -13,7 +13,9 @@ from geodb.training.model import Model
 
 
 def derive(model: Model) -> dict[str, Array]:
-    return {name: array for source in SOURCES for name, array in source.derive(model).items()}
+    for source in SOURCES:
+        model = source.ready(model)
+    return model.derived
 
 
 def evidence(model: Model, batch: Batch) -> Candidates:

@@ -1,17 +1,19 @@
 """What a source of evidence is. docs/architecture.md says how to add one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array
+from geodb.arrays.kernels import Array, offsets
 from geodb.belief.masses import Masses
+from geodb.geometry import hulls
+from geodb.hierarchy import areas
 from geodb.text.batch import Batch, Clue
 from geodb.training.corpus import Corpus
 from geodb.training.holdout import Fold
-from geodb.training.model import Model
+from geodb.training.model import Model, Place
 from geodb.training.preparation import Job
 
 # The most extents that a candidate can have, such as a town's centre and its outskirts.
@@ -69,11 +71,31 @@ class Source:
     clues: Callable[[Model, Batch, Proposal], list[Clue]]
     # Every candidate of a photo has these, whichever source proposed it.
     photo_features: tuple[str, ...] = ()
-    # Adds what it learns from each split to that split's model, derived arrays included.
+    # Adds what it learns from each split to that split's model, as areas and parameters.
     fit: Callable[[list[Model], list[Split], Job], list[Model]] = lambda models, splits, job: models
+    # Arrays for scoring, from the stored parts of a model and what earlier sources derived.
     derive: Callable[[Model], dict[str, Array]] = lambda model: {}
     # Synthetic photos, with their longitudes and latitudes, to tune on beside the held-out ones.
     examples: Callable[[Fold, Job], list[tuple[Batch, Array, Array]]] = lambda fold, job: []
+
+    def ready(self, model: Model) -> Model:
+        return replace(model, derived=model.derived | self.derive(model))
+
+
+def with_areas(model: Model, parameter: str, places: Sequence[Place]) -> Model:
+    """Add places to the hierarchy as named areas, and list their ids in a parameter."""
+    ids = range(model.hierarchy.size, model.hierarchy.size + len(places))
+    model = model.updated({parameter: np.array(ids, float)})
+    if not places:
+        return model
+    starts = offsets([len(place.corners) for place in places])
+    lon, lat = np.concatenate([place.corners for place in places]).T
+    shapes = hulls.around(lon, lat, starts[:-1], starts[1:], np.full(len(places), 10))
+    samples = np.array([place.sample for place in places])
+    areas.set_centres(shapes, samples)
+    names = model.area_names | {area: place.name for area, place in zip(ids, places, strict=True)}
+    hierarchy = areas.extend(model.hierarchy, shapes, samples)
+    return replace(model, hierarchy=hierarchy, area_names=names)
 
 
 def feature_type(names: Sequence[str]) -> np.dtype:

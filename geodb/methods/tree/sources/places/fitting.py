@@ -1,20 +1,17 @@
 """The user's places and home as areas of a model, and how many training voices each toponym has."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from geodb.arrays import cache
-from geodb.arrays.kernels import Array, offsets
+from geodb.arrays.kernels import Array
 from geodb.gazetteer import toponyms
 from geodb.gazetteer.toponyms import TOPONYM, Toponyms
 from geodb.geometry import hulls, sphere
-from geodb.hierarchy import areas
 from geodb.hierarchy.areas import Hierarchy
-from geodb.methods.tree.source import Split
+from geodb.methods.tree.source import Split, with_areas
 from geodb.methods.tree.sources.places.mentions import OWN
 from geodb.text.terms import Vocabulary, squeeze
-from geodb.training.model import Model, Place, Setting
+from geodb.training.model import Model, Setting
 from geodb.training.preparation import Job
 
 _HOME_MARGIN_M = 2000.0
@@ -22,17 +19,12 @@ _HOME_MARGIN_M = 2000.0
 
 def fit(models: list[Model], splits: list[Split], job: Job) -> list[Model]:
     home, setting = job.options.home, job.setting
-    places = [
-        *(setting.places if job.options.places else []),
-        *([setting.place(home)] if home else []),
-    ]
-    fitted = []
-    for model in models:
-        names = {model.hierarchy.size + i: place.name for i, place in enumerate(places)}
-        model = replace(model, hierarchy=_with_places(model.hierarchy, places), area_names=names)
-        model = model.updated(_home(model.hierarchy, home, setting) if home else {})
-        fitted.append(replace(model, derived=model.derived | derive(model)))
-    return fitted
+    places = setting.places if job.options.places else []
+    if not home:
+        return [with_areas(model, "place_areas", places) for model in models]
+    places = [*places, setting.place(home)]
+    models = [with_areas(model, "place_areas", places) for model in models]
+    return [model.updated(_home(model.hierarchy, home, setting)) for model in models]
 
 
 def derive(model: Model) -> cache.Arrays:
@@ -40,17 +32,6 @@ def derive(model: Model) -> cache.Arrays:
     home[model.parameters.get("home_toponyms", np.zeros(0)).astype(int)] = True
     own = cache.flatten("own", _own_places(model))
     return own | {"at_home": home, "voices_around": _voices_around(model)}
-
-
-def _with_places(hierarchy: Hierarchy, places: list[Place]) -> Hierarchy:
-    if not places:
-        return hierarchy
-    starts = offsets([len(place.corners) for place in places])
-    lon, lat = np.concatenate([place.corners for place in places]).T
-    shapes = hulls.around(lon, lat, starts[:-1], starts[1:], np.full(len(places), 10))
-    samples = np.array([place.sample for place in places])
-    areas.set_centres(shapes, samples)
-    return areas.extend(hierarchy, shapes, samples)
 
 
 def _home(hierarchy: Hierarchy, home: str, setting: Setting) -> dict[str, Array]:
@@ -90,7 +71,9 @@ def _cell(lon: Array, lat: Array) -> Array:
 
 def _own_places(model: Model) -> dict:
     """The user's places as a second gazetteer, taken to be as well known as towns of their size."""
-    named = {area: squeeze(name) for area, name in model.area_names.items() if squeeze(name)}
+    # A model that does not list them has no other named areas.
+    listed = map(int, model.parameters.get("place_areas", model.area_names))
+    named = {area: name for area in listed if (name := squeeze(model.area_names[area]))}
     own = np.array([area for area in named if area != model.parameters.get("home")], np.int32)
     shapes, names = model.hierarchy.shapes[own], Vocabulary.of([named[a] for a in own])
     rows = np.zeros(len(own), TOPONYM)

@@ -67,28 +67,15 @@ class Shortlist(NamedTuple):
 
 def find(terms: Terms, matches: Matches, gazetteer: Gazetteer, home: Array) -> Array:
     """Mentions in order of photo. `home`, unless empty, marks the toponyms that are at home."""
-    named = np.flatnonzero(matches.name >= 0)
+    named, partial = np.flatnonzero(matches.name >= 0), matches.partial
     name = matches.name[named]
     # Read here, many at a time, these do not each wait for memory in the kernel.
     first, end = gazetteer.starts[name], gazetteer.starts[name + 1]
     end = np.minimum(end, first + _MOST_BEARERS)
-    names = (
-        named,
-        first,
-        end,
-        gazetteer.zipf[name],
-        gazetteer.everyday[name],
-        matches.partial[named],
-    )
-    places = (
-        gazetteer.bearers,
-        gazetteer.own_name,
-        gazetteer.rows,
-        gazetteer.vectors,
-        gazetteer.fame,
-    )
+    names = named, first, end, gazetteer.zipf[name], gazetteer.everyday[name], partial[named]
     out = np.empty(min(np.sum(end - first), terms.size * _MOST_MENTIONS), MENTION)
-    return out[: _find(np.searchsorted(named, terms.starts), terms.found, names, places, home, out)]
+    starts = np.searchsorted(named, terms.starts)
+    return out[: _find(starts, terms.found, names, gazetteer, home, out)]
 
 
 def shortlist(mentions: Array, photos: int) -> Shortlist:
@@ -97,16 +84,18 @@ def shortlist(mentions: Array, photos: int) -> Shortlist:
 
 
 @kernel
-def _find(starts: Array, found: Array, names: tuple, places: tuple, home: Array, out: Array) -> int:
+def _find(
+    starts: Array, found: Array, names: tuple, world: Gazetteer, home: Array, out: Array
+) -> int:
     """Photo i has the names `starts[i]:starts[i + 1]`."""
-    (_, first, end), (bearers, _, rows, vectors) = names[:3], places[:4]
+    (_, first, end), bearers, rows, vectors = names[:3], world.bearers, world.rows, world.vectors
     size, supporters = 0, np.empty((_NAME + 1, _MOST_MENTIONS), np.float32)
     for photo in range(len(starts) - 1):
         for n in range(starts[photo + 1], starts[min(photo + 2, len(starts) - 1)]):
             for toponym in bearers[first[n] : end[n]]:
                 prefetch(rows, toponym)
                 prefetch(vectors, toponym)
-        size += _find_one(photo, starts, found, names, places, home, supporters, out, size)
+        size += _find_one(photo, starts, found, names, world, home, supporters, out, size)
     return size
 
 
@@ -116,7 +105,7 @@ def _find_one(
     starts: Array,
     found: Array,
     names: tuple,
-    places: tuple,
+    world: Gazetteer,
     home: Array,
     supporters: Array,
     out: Array,
@@ -124,14 +113,14 @@ def _find_one(
 ) -> int:
     """Write a photo's mentions from `at` on, and return how many there are."""
     occurrence, first, end = names[:3]
-    bearers, _, rows, vectors, _ = places
+    bearers, rows, vectors = world.bearers, world.rows, world.vectors
     size = count = 0
     for n in range(starts[photo], starts[photo + 1]):
         for b in range(
             first[n], min(end[n], first[n] + min(_FIRST_BEARERS, _MOST_MENTIONS - size))
         ):
             m = out[at + size]
-            _mention(m, photo, n, b, found[occurrence[n]], names, places, home)
+            _mention(m, photo, n, b, found[occurrence[n]], names, world, home)
             size += 1
             if m["strength"] > _SUPPORTING_STRENGTH:
                 _add_supporter(m, n - starts[photo], supporters, count)
@@ -141,24 +130,24 @@ def _find_one(
             toponym = bearers[b]
             wanted = _is_supported(toponym, n - starts[photo], supporters, count, rows, vectors)
             if (wanted or (len(home) > 0 and home[toponym])) and size < _MOST_MENTIONS:
-                _mention(out[at + size], photo, n, b, found[occurrence[n]], names, places, home)
+                _mention(out[at + size], photo, n, b, found[occurrence[n]], names, world, home)
                 size += 1
     return size
 
 
 @inline
 def _mention(
-    m: Record, photo: int, n: int, b: int, term: Record, names: tuple, places: tuple, home: Array
+    m: Record, photo: int, n: int, b: int, term: Record, names: tuple, world: Gazetteer, home: Array
 ) -> None:
     """Describe bearer b of the nth name."""
     occurrence, first, _, zipf, everyday, partial = names
-    bearers, own_name, rows, vectors, fame = places
+    bearers, own_name, rows, fame = world.bearers, world.own_name, world.rows, world.fame
     toponym, row = bearers[b], rows[bearers[b]]
     m["photo"], m["occurrence"], m["toponym"] = photo, occurrence[n], toponym
     m["area"], m["kind"] = -1 - len(DISCS) * toponym, row["kind"]
     m["radius"], m["population"] = row["radius_m"] / RADIUS_M, _prominence(row, True)
     for axis in range(3):
-        m["vector"][axis], m["within"][axis] = vectors[toponym, axis], row["within"][axis]
+        m["vector"][axis], m["within"][axis] = world.vectors[toponym, axis], row["within"][axis]
     m["own_name"], m["zipf"], m["partial"] = own_name[b], zipf[n], partial[n]
     m["at_home"], m["fame"] = len(home) > 0 and home[toponym], fame[toponym]
     doubt = 0.8 * max(float(zipf[n]) - 3.5, 0) + _EVERYDAY_DOUBT * everyday[n]
@@ -210,10 +199,8 @@ def _is_supported(
     a, b, c = np.float32(within[0]), np.float32(within[1]), np.float32(within[2])
     for v in range(count):
         dx, dy, dz = supporters[0, v] - x, supporters[1, v] - y, supporters[2, v] - z
-        near, holder = (
-            dx * dx + dy * dy + dz * dz < supporters[_REACH, v],
-            supporters[_TERRITORY, v],
-        )
+        near = dx * dx + dy * dy + dz * dz < supporters[_REACH, v]
+        holder = supporters[_TERRITORY, v]
         holds = (holder == a) | (holder == b) | (holder == c)
         supported |= (supporters[_NAME, v] != np.float32(name)) & (near | holds)
     return supported

@@ -86,19 +86,14 @@ def _far_places(model: Model, count: int, random: np.random.Generator) -> tuple[
     toponym, own = gazetteer.bearers[first], gazetteer.own_name[first]
     rows, row = gazetteer.rows[toponym], lexicon.find(derived["slots"], slots["hash"])
     voices = derived["term_voices"][row] * (row >= 0)
-    fame = (rows["population"] > np.where(own, _CITY, _METROPOLIS)) * np.maximum(
-        gazetteer.zipf[name] - 2, 0
-    ) ** 2
+    large = rows["population"] > np.where(own, _CITY, _METROPOLIS)
+    fame = large * np.maximum(gazetteer.zipf[name] - 2, 0) ** 2
     fame = fame * ((derived["voices_around"][toponym] == 0) + 1e-9)
     rare = voices <= max(5, derived["term_voices"][EVERYONE] / 500)
     used = fame * (voices > 0) * rare * gazetteer.notable[name] * (rows["population"] > _METROPOLIS)
     weight = fame * (voices == 0) / fame.sum() + used / max(used.sum(), 1)
-    towns = (
-        own
-        * (gazetteer.zipf[name] < 3.5)
-        * (voices == 0)
-        * np.sqrt(rows["population"], dtype=float)
-    )
+    obscure = own * (gazetteer.zipf[name] < 3.5) * (voices == 0)
+    towns = obscure * np.sqrt(rows["population"], dtype=float)
     weight += 0.6 * towns / towns.sum()
     chosen = random.choice(len(rows), count, p=weight / weight.sum())
 

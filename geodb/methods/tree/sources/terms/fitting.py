@@ -38,11 +38,7 @@ def fit(models: list[Model], parts: list[Split], job: Job) -> list[Model]:
         steps = min(sum(len(some.choice) for some in decisions) // 100, 1500)
         schedule = Schedule(steps, 0.004, job.random, lambda: job.setting.report(_TUNING))
         network = paths.fit(network, decisions, schedule)
-    models = [replace(m, terms=weights.weigh(found, network, job.setting)) for m, found in counted]
-    del counted  # The statistics' memory is free before the routes take theirs.
-    return [
-        replace(model, derived=model.derived | _routes(model, model.derived)) for model in models
-    ]
+    return [replace(m, terms=weights.weigh(found, network, job.setting)) for m, found in counted]
 
 
 def count(model: Model, part: Split, job: Job) -> tuple[Model, Statistics]:
@@ -70,8 +66,10 @@ def observe(model: Model, statistics: Statistics, part: Split, job: Job) -> path
 
 
 def derive(model: Model) -> cache.Arrays:
-    derived = _from_counts(model)
-    return derived | _routes(model, derived)
+    """A model that was just counted has all but its routes."""
+    derived = model.derived if "slots" in model.derived else _from_counts(model)
+    laid = routes.lay_out(model.terms, cache.restore("forks", Forks, derived))
+    return derived | cache.flatten("routes", laid)
 
 
 def _divide(model: Model, corpus: Corpus, wanted: Array, seed: int) -> tuple[Model, Examples]:
@@ -102,8 +100,3 @@ def _from_counts(model: Model) -> cache.Arrays:
         "leaves": np.array([np.sum(hierarchy.is_leaf & (hierarchy.weight > 0))]),
         "centres": np.column_stack([shapes["centre"], shapes["scatter"]]),
     }
-
-
-def _routes(model: Model, derived: cache.Arrays) -> cache.Arrays:
-    laid = routes.lay_out(model.terms, cache.restore("forks", Forks, derived))
-    return cache.flatten("routes", laid)

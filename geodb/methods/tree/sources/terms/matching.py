@@ -33,11 +33,8 @@ class Matches(NamedTuple):
 
 
 def match(model: Model, terms: Terms) -> Matches:
-    derived, gazetteer, hashes = (
-        model.derived,
-        model.world,
-        np.ascontiguousarray(terms.found["hash"]),
-    )
+    derived, gazetteer = model.derived, model.world
+    hashes = np.ascontiguousarray(terms.found["hash"])
     row, name = lexicon.find(derived["slots"], hashes, derived["bloom"]), lookup(gazetteer, hashes)
     _overrule(terms.starts, terms.found, row, derived["shared"], name, gazetteer.notable)
     partial = _find_within(terms, row, derived["shared"], name, gazetteer)

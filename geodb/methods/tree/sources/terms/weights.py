@@ -1,8 +1,7 @@
 """What a term says at a fork of the hierarchy, as a learned function of its counts.
 
-At each area a photo goes on to one of up to four children, or stops: it was taken in the area, but
-outside them all. One network gives a term's weight for each of the five from counts alone, so what
-it learns on one collection carries over to others. A sixth output, its redundancy, keeps
+One network gives a term's weight for each of the fork's choices from counts alone, so what it
+learns on one collection carries over to others. It also gives the term's redundancy, which keeps
 correlated tags from adding up.
 """
 
@@ -183,10 +182,8 @@ def _features(
             for d in range(branches):
                 near += closeness[fork, c, d] * used[d]
                 expected += closeness[fork, c, d] * prior[d]
-            own["child_voices"], own["prior"] = (
-                quick_log(1 + used[c]) / 2,
-                quick_log(prior[c]) / 2 + 0.5,
-            )
+            own["child_voices"] = quick_log(1 + used[c]) / 2
+            own["prior"] = quick_log(prior[c]) / 2 + 0.5
             own["ratio"] = quick_log((used[c] / prior[c] + 0.5) / (total + 0.5)) / 1.5
             own["smooth_ratio"] = quick_log((used[c] / prior[c] + 8) / (total + 8))
             own["share"], own["unused"] = used[c] / total, used[c] == 0
