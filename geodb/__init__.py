@@ -3,7 +3,9 @@
 Names are imported on first use, so that the command line and the database server start quickly.
 """
 
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geodb.errors import GeodbError as GeodbError
@@ -40,26 +42,15 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 
-_EXPORTS = {
-    "api.demonstration": ["demo"],
-    "api.evaluating": ["evaluate"],
-    "api.importing": ["accept", "import_photos"],
-    "api.locating": ["locate"],
-    "api.places": ["list_places", "load_places", "remove_places"],
-    "api.results": ["Circle", "estimates", "export", "export_xmp", "find"],
-    "api.running": ["run"],
-    "api.sharding": ["claim_shards", "create_shards", "list_shards"],
-    "api.training": ["drop_model", "list_models", "score", "train", "use_model"],
-    "api.uses": ["derive_place", "heat_map", "telling_tags", "viewport"],
-    "formats.read.layout": ["Layout"],
-}
-_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+# The imports above are the one list of what the package offers.
+_IMPORT = re.compile(r"^    from (\S+) import (\w+)", re.MULTILINE)
+_MODULES = {name: module for module, name in _IMPORT.findall(Path(__file__).read_text("utf-8"))}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

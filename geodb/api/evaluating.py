@@ -68,7 +68,9 @@ def evaluate(
         raise InputError("A test file leaves nothing to hold out.", "Give the file or a split.")
     for kind in kinds:
         splits.check(kind, share, seed)
-    comparison.check(variants, precision)
+    if not 0 < precision <= 1:
+        hint = "Give a number above 0 and up to 1, such as 0.9."
+        raise InputError(f"The precision cannot be {precision}.", hint)
     _check_outputs(test, report, cells, cell_km)
     tested = None if test is None else _read(test, layout or Layout())
     warming.announce_compiling()

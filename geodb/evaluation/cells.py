@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+import shapely
 
 from geodb.arrays.kernels import Array
 from geodb.errors import InputError
@@ -37,4 +39,18 @@ def of(run: Run, cell_km: float) -> Cells:
         np.bincount(cell),
         np.bincount(cell, run.outcomes.placed).astype(int),
         statistics.medians(run.error_m, cell) / 1000,
+    )
+
+
+def layer(label: str, run: Run, cell_km: float | None) -> pl.DataFrame:
+    if cell_km is None:
+        cell_km = run.rings.cell_km if run.rings else 1
+    found = of(run, cell_km)
+    return pl.select(
+        method=pl.lit(label),
+        cell_km=float(cell_km),
+        photos=found.photos,
+        placed=found.placed,
+        median_km=pl.Series(found.median_km).replace(np.inf, None),
+        geometry=pl.Series(shapely.to_wkb(shapely.box(*found.bounds.T)).tolist(), dtype=pl.Binary),
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from geodb.belief.regions import CONFIDENCES
 from geodb.evaluation import plots, scorecards, statistics
 from geodb.evaluation.outcomes import CIRCLES_M
 from geodb.evaluation.plots import Axis, Guide, Series
@@ -43,14 +44,9 @@ def coverage(runs: Runs) -> str:
     for label, run in runs.items():
         shares = [region.covered for region in run.card.regions]
         lowest = np.fmin(lowest, shares[0].low)
-        series.append(
-            Series(
-                [region.confidence for region in run.card.regions],
-                [share.value for share in shares],
-                [f"{label}: {percent(share.value)}" for share in shares],
-                [(share.low, share.high) for share in shares],
-            )
-        )
+        notes = [f"{label}: {percent(share.value)}" for share in shares]
+        spans = [(share.low, share.high) for share in shares]
+        series.append(Series(CONFIDENCES, [share.value for share in shares], notes, spans))
     tenths = int(10 * lowest)
     x = Axis("Confidence of the region", [0.4, 0.5, 0.75, 0.9, 1], "{:g}".format)
     y = plots.shares("Truth inside", tenths / 10, 10 - tenths)
@@ -60,17 +56,12 @@ def coverage(runs: Runs) -> str:
 
 
 def sizes(runs: Runs) -> str:
-    series = [
-        Series(
-            [region.median for region in run.card.regions],
-            [region.covered.value for region in run.card.regions],
-            [
-                f"{label}, {r.confidence:g} region: {amount(r.median, 'km²')}"
-                for r in run.card.regions
-            ],
-        )
-        for label, run in runs.items()
-    ]
+    series = []
+    for label, run in runs.items():
+        regions = run.card.regions
+        notes = [f"{label}, {r.confidence:g} region: {amount(r.median, 'km²')}" for r in regions]
+        covered = [region.covered.value for region in regions]
+        series.append(Series([region.median for region in regions], covered, notes))
     x = plots.decades("Median area in km²", np.ravel([one.x for one in series]), _short)
     tenths = int(10 * np.fmin.reduce(np.ravel([one.y for one in series]), initial=0.4))
     y = plots.shares("Truth inside", tenths / 10, 10 - tenths)

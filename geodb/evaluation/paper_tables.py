@@ -6,6 +6,7 @@ from geodb.evaluation.papers import ACCURACIES, DISTANCES_KM, RINGS, Decision, R
 from geodb.evaluation.tables import Cell, Table, amount, distance, highest, percent
 
 _RAW, _PIGNISTIC = ("raw", "probability"), ("dempster", "probability")
+_ALONE = ("raw", "calibrated")
 
 Pair = tuple[str, str]
 
@@ -29,11 +30,10 @@ def of_levels(decisions: Sequence[Decision]) -> Iterator[Table]:
         yield _distances(f"Table {number}: {_name(pair)}", pairs[pair])
     for number, pair in ((7, _RAW), (8, _PIGNISTIC)):
         yield _units(f"Table {number}: {_name(pair)}", pairs[pair])
-    alone = [pair for pair in pairs if pair[0] in ("raw", "calibrated")]
-    groups = {"the language models": alone}
+    groups: dict[str, list[Pair]] = {}
     for pair in pairs:
-        if pair not in alone:
-            groups.setdefault(f"{_rule(pair[0])}'s rule", []).append(pair)
+        name = "the language models" if pair[0] in _ALONE else f"{_rule(pair[0])}'s rule"
+        groups.setdefault(name, []).append(pair)
     for number, (name, group) in enumerate(groups.items(), 10):
         rows = [
             (f"{_name(pair)}, {aim:.0%}", [Cell(percent(d.classifiable[aim])) for d in pairs[pair]])
@@ -57,16 +57,10 @@ def of_grids(found: Mapping[str, Rings]) -> Table:
 
 
 def _distances(title: str, levels: Sequence[Decision]) -> Table:
-    rows = [
-        (
-            f"{one.areas:,} areas",
-            [
-                *(Cell(percent(s)) for s in one.within_km.values()),
-                Cell(amount(one.median_km, "km")),
-            ],
-        )
-        for one in levels
-    ]
+    rows = []
+    for one in levels:
+        texts = [*map(percent, one.within_km.values()), amount(one.median_km, "km")]
+        rows.append((f"{one.areas:,} areas", list(map(Cell, texts))))
     note = "The share of test photos within each distance of the chosen area's medoid."
     return Table(title, note, [*map(distance, DISTANCES_KM), "Median"], rows)
 
@@ -79,7 +73,7 @@ def _units(title: str, levels: Sequence[Decision]) -> Table:
 
 def _name(pair: Pair) -> str:
     rule, decision = pair
-    if rule in ("raw", "calibrated"):
+    if rule in _ALONE:
         return f"{rule.capitalize()} probability"
     return f"{_rule(rule)}, {'pignistic' if decision == 'probability' else decision}"
 

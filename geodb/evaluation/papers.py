@@ -12,15 +12,13 @@ from geodb.evaluation.outcomes import Outcomes, Places
 from geodb.gazetteer.toponyms import COUNTRY, STATE, TOWN, Gazetteer
 from geodb.geometry import sphere
 from geodb.methods.papers import cells, levels, stratified
-from geodb.text import terms
 from geodb.training.corpus import Photos
-from geodb.training.model import Model
+from geodb.training.model import Model, Setting
 
 DISTANCES_KM = (1, 5, 10, 50, 100, 1000, 10_000)
 ACCURACIES = (0.75, 0.8, 0.85, 0.9, 0.95)
 RINGS = 4
 
-_BATCH = 20_000
 _TOWNS_COMPARED, _FARTHEST_TOWN_M = 16, 50_000
 
 
@@ -51,30 +49,23 @@ class Rings:
 
 
 def decisions(
-    model: Model, test: Photos, gazetteer: Gazetteer, loaded: Places | None
+    model: Model, test: Photos, setting: Setting, loaded: Places | None
 ) -> list[Decision]:
     """As in the paper, a photo is put at the medoid of the area chosen for it."""
     anchors, truth = stratified.anchors(model), sphere.to_vectors(test.lon, test.lat)
     true_area = levels.areas_at(model, test.lon, test.lat)
-    units = _units(np.concatenate([truth, anchors]), gazetteer, loaded)
+    units = _units(np.concatenate([truth, anchors]), setting.gazetteer, loaded)
     sizes = np.bincount(model.hierarchy.level)[model.hierarchy.level[true_area[0]]]
     found = []
-    for (rule, decision), choice in _choices(model, test).items():
+    for (rule, decision), choice in levels.choices(model, test, setting).items():
         for level, size in enumerate(sizes.tolist()):
             area, confidence = choice.area[:, level], choice.confidence[:, level]
             hit, km = area == true_area[:, level], sphere.distance_m(anchors[area], truth) / 1000
-            found.append(
-                Decision(
-                    rule,
-                    decision,
-                    size,
-                    statistics.mean(hit),
-                    {limit: statistics.mean(km <= limit) for limit in DISTANCES_KM},
-                    statistics.median(km),
-                    _same(units, test.size + area),
-                    {aim: statistics.placeable(confidence, hit, aim) for aim in ACCURACIES},
-                )
-            )
+            accuracy, same = statistics.mean(hit), _same(units, test.size + area)
+            near = {limit: statistics.mean(km <= limit) for limit in DISTANCES_KM}
+            sure = {aim: statistics.placeable(confidence, hit, aim) for aim in ACCURACIES}
+            median = statistics.median(km)
+            found.append(Decision(rule, decision, size, accuracy, near, median, same, sure))
     return found
 
 
@@ -84,17 +75,6 @@ def rings(model: Model, test: Photos, found: Outcomes) -> Rings:
     truth = grid.cell(test.lon[placed], test.lat[placed])
     ring = grid.ring(truth, grid.cell(found.lon[placed], found.lat[placed]))
     return Rings(grid.size_m / 1000, [int(np.sum(ring == n)) / test.size for n in range(RINGS)])
-
-
-def _choices(model: Model, test: Photos) -> dict[tuple[str, str], levels.Choice]:
-    parts = [
-        levels.choices(model, terms.extract(test.documents[start : start + _BATCH].tolist()))
-        for start in range(0, test.size, _BATCH)
-    ]
-    return {
-        key: levels.Choice(*map(np.concatenate, zip(*(part[key] for part in parts), strict=True)))
-        for key in parts[0]
-    }
 
 
 def _units(vectors: Array, gazetteer: Gazetteer, loaded: Places | None) -> dict[str, Array]:

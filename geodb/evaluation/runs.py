@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from geodb.arrays.kernels import Array
 from geodb.errors import InputError
 from geodb.evaluation import outcomes, papers, scorecards
 from geodb.evaluation.outcomes import Outcomes, Places
-from geodb.evaluation.scorecards import PRECISION, Scorecard
+from geodb.evaluation.scorecards import Scorecard
 from geodb.evaluation.splits import Split
 from geodb.gazetteer import installed
 from geodb.gazetteer.toponyms import COUNTRY, Toponyms
@@ -53,7 +54,7 @@ class Run:
     decisions: list[papers.Decision]
     rings: papers.Rings | None
 
-    @property
+    @cached_property
     def error_m(self) -> Array:
         return outcomes.errors_m(self.outcomes, self.split.test, outcomes.densest(self.split.train))
 
@@ -82,7 +83,7 @@ def countries() -> Places:
     return Places(names.labels.take(which).strings(), shapely.from_wkb(outlines[: len(which)]))
 
 
-def run(split: Split, variant: Variant, context: Context, precision: float = PRECISION) -> Run:
+def run(split: Split, variant: Variant, context: Context, precision: float) -> Run:
     train, setting = split.train, context.setting
     if not variant.options.get("calibrate_on"):
         train = train._replace(checked=np.zeros(train.size, bool))
@@ -93,8 +94,7 @@ def run(split: Split, variant: Variant, context: Context, precision: float = PRE
     decisions, rings = [], None
     if variant.method == "levels":
         setting.report("Comparing rules and decisions")
-        loaded = context.places.get(LOADED)
-        decisions = papers.decisions(model, split.test, setting.gazetteer, loaded)
+        decisions = papers.decisions(model, split.test, setting, context.places.get(LOADED))
     if "cell_km" in model.options:
         rings = papers.rings(model, split.test, found)
     return Run(variant, split, found, card, decisions, rings)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, offsets
+from geodb.arrays.kernels import Array
 from geodb.errors import InputError, NotReadyError
 from geodb.text import fields
-from geodb.training import corpus, options
+from geodb.training import corpus, holdout, options
 from geodb.training.corpus import Photos
 from geodb.training.preparation import Preparation
 
@@ -48,9 +48,9 @@ def hold_out(photos: Photos, kind: str = "owner", share: float = 0.2, seed: int 
     upload = np.unique(signature, return_inverse=True)[1]
     held = _draw(found.voice if kind == "owner" else upload, share, random)
     exact = (photos.accuracy < 0) | (photos.accuracy >= Preparation.least_accuracy)
-    tested = _at_most(1, random.permutation(np.flatnonzero(held & exact)), upload)
+    tested = holdout.at_most(1, random.permutation(np.flatnonzero(held & exact)), upload)
     if kind == "owner":
-        tested = _at_most(MOST_PER_OWNER, tested, found.voice)
+        tested = holdout.at_most(MOST_PER_OWNER, tested, found.voice)
     if held.all() or not len(tested):
         raise NotReadyError(
             f"There are too few located photos ({photos.size:,}) to hold some out by {kind}.",
@@ -81,14 +81,6 @@ def _identities(photos: Photos) -> Iterator[tuple[str, float, float]]:
 def _draw(group: Array, share: float, random: np.random.Generator) -> Array:
     count = int(group.max(initial=0)) + 1
     return (random.permutation(count) < max(min(round(share * count), count - 1), 1))[group]
-
-
-def _at_most(most: int, photos: Array, group: Array) -> Array:
-    """The first few of these photos in each group, in their order."""
-    order = np.argsort(group[photos], kind="stable")
-    sorted_groups = group[photos][order]
-    rank = np.arange(len(order)) - offsets(np.bincount(sorted_groups))[sorted_groups]
-    return photos[np.sort(order[rank < most])]
 
 
 def _describe(kind: str, share: float, owner: Array, voice: Array) -> str:

@@ -38,14 +38,8 @@ Cards = Mapping[str, Scorecard]
 
 
 def of(cards: Cards) -> list[Table]:
-    return [
-        accuracy(cards),
-        placeable(cards),
-        coverage(cards),
-        sizes(cards),
-        *belief(cards),
-        *searches(cards),
-    ]
+    single = (accuracy, placeable, coverage, sizes)
+    return [*(table(cards) for table in single), *belief(cards), *searches(cards)]
 
 
 def accuracy(cards: Cards) -> Table:
@@ -127,11 +121,14 @@ def belief(cards: Cards) -> Iterator[Table]:
 
 
 def searches(cards: Cards) -> Iterator[Table]:
-    every, columns = list(cards.values()), list(cards)
-    for kind in every[0].places:
-        if rows := _searches([card.places[kind].each for card in every]):
-            note = f"Precision, then recall, at belief {BELIEF}, for those with most test photos."
-            yield Table(f"Searching {kind}", note, columns, rows)
+    note = f"Precision, then recall, at belief {BELIEF}, for those with most test photos."
+    for kind in next(iter(cards.values())).places:
+        columns = [card.places[kind].each for card in cards.values()]
+        # Splits differ in their fullest places, and two places may share a name.
+        names = dict.fromkeys(search.name for column in columns for search in column[:_MOST_PLACES])
+        by_name = [{search.name: search for search in reversed(column)} for column in columns]
+        if rows := [(name, [_search(column.get(name)) for column in by_name]) for name in names]:
+            yield Table(f"Searching {kind}", note, list(cards), rows)
 
 
 def percent(share: float) -> str:
@@ -185,13 +182,6 @@ def _reach(row: Sequence[Honesty]) -> list[Cell]:
 
 def _right(share: Share) -> Cell:
     return _interval(share, share.high < BELIEF)
-
-
-def _searches(columns: Sequence[Sequence[Search]]) -> list[tuple[str, list[Cell]]]:
-    # Splits differ in their fullest places, and two places may share a name.
-    names = dict.fromkeys(search.name for column in columns for search in column[:_MOST_PLACES])
-    by_name = [{search.name: search for search in reversed(column)} for column in columns]
-    return [(name, [_search(column.get(name)) for column in by_name]) for name in names]
 
 
 def _search(search: Search | None) -> Cell:

@@ -6,13 +6,7 @@ import numpy as np
 import shapely
 
 from geodb.arrays.kernels import Array, offsets
-from geodb.gazetteer.toponyms import (
-    COUNTRY,
-    DISC_SAMPLE,
-    DISCS,
-    TOPONYM,
-    disc_points,
-)
+from geodb.gazetteer.toponyms import COUNTRY, DISC_SAMPLE, DISCS, TOPONYM, disc_points
 from geodb.geometry import hulls
 from geodb.geometry.sphere import METRES_PER_DEGREE, distance_m, to_degrees, to_vectors
 from geodb.hierarchy.areas import SAMPLE_SIZE, set_centres

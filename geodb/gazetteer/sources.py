@@ -16,15 +16,7 @@ from geodb.arrays.kernels import Array, offsets
 from geodb.gazetteer import extents
 from geodb.gazetteer.extents import Territory
 from geodb.gazetteer.outlines import outlines
-from geodb.gazetteer.toponyms import (
-    COUNTRY,
-    REGION,
-    STATE,
-    TOPONYM,
-    TOWN,
-    Toponyms,
-    town_radius_m,
-)
+from geodb.gazetteer.toponyms import COUNTRY, REGION, STATE, TOPONYM, TOWN, Toponyms, town_radius_m
 from geodb.text.terms import Vocabulary, squeeze
 
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "ru", "pl", "sv", "tr")

@@ -64,9 +64,7 @@ def _rank(terms: Array, uses: tuple, voices: Array, leaf: Array, best: Array, sc
             value = count[i] * np.log(count[i] / max(voices[here], count[i]) / usual)
             if value > score[here, slot]:
                 while slot > 0 and value > score[here, slot - 1]:
-                    best[here, slot], score[here, slot] = (
-                        best[here, slot - 1],
-                        score[here, slot - 1],
-                    )
+                    best[here, slot] = best[here, slot - 1]
+                    score[here, slot] = score[here, slot - 1]
                     slot -= 1
                 best[here, slot], score[here, slot] = term, value

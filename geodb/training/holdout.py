@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodb.arrays.kernels import Array, offsets, run_of
+from geodb.arrays.kernels import Array, offsets
 from geodb.text.batch import Batch
 from geodb.training.corpus import Photos
 from geodb.training.model import Model
@@ -34,12 +34,8 @@ def splits(
     No voice has more than 20 held-out photos, so that none decides what the model promises.
     """
     random = np.random.default_rng(seed)
-    shuffled = random.permutation(len(voice))
-    order = shuffled[np.argsort(voice[shuffled], kind="stable")]
-    counts = np.bincount(voice)
-    starts = offsets(counts)
-    eligible = np.zeros(len(voice), bool)
-    eligible[order] = np.arange(len(voice)) - starts[run_of(starts)] < _HELD_OUT_PER_VOICE
+    eligible, counts = np.zeros(len(voice), bool), np.bincount(voice)
+    eligible[at_most(_HELD_OUT_PER_VOICE, random.permutation(len(voice)), voice)] = True
     turn = random.permutation(len(counts))
     if np.sum(counts[counts <= 5 * _HELD_OUT_PER_VOICE]) > 2 * parts * wanted:
         # Prolific voices come last, as most of their photos would serve neither side.
@@ -52,3 +48,11 @@ def splits(
         held = fold[voice] == number
         if held.any() and not held.all():
             yield np.flatnonzero(~held), np.flatnonzero(held & eligible)
+
+
+def at_most(most: int, photos: Array, group: Array) -> Array:
+    """The first few of these photos in each group, in their order."""
+    own, kept = group[photos], np.empty(len(photos), bool)
+    order = np.argsort(own, kind="stable")
+    kept[order] = np.arange(len(own)) - offsets(np.bincount(own))[own[order]] < most
+    return photos[kept]

@@ -32,7 +32,7 @@ def evaluate(setting):
     names = installed.toponyms(cache.client_folder())[0]
     context, train = runs.Context(setting, names, {}), photos(TRAINING, TRAINING)
     return lambda method, test: comparison.compare(
-        [splits.against(train, test)], [runs.variant(method)], context
+        [splits.against(train, test)], [runs.variant(method)], context, 0.9
     )
 
 

@@ -7,7 +7,6 @@ from geodb.belief.rules import RULES
 from geodb.errors import InputError
 from geodb.methods.papers import levels, stratified
 from geodb.methods.papers.language import Ranking
-from geodb.text import terms
 from tests.methods.worlds import BARE, errors_m, towns
 
 TRAIN, TEST = towns(3000), towns(300, seed=1)
@@ -42,7 +41,7 @@ def test_levels_have_the_sizes_asked_for_and_busy_areas_their_own_curves(paper):
 
 
 def test_every_rule_and_decision_finds_the_town(paper):
-    found = levels.choices(paper, terms.extract(TEST.documents))
+    found = levels.choices(paper, TEST, BARE)
     truth = levels.areas_at(paper, TEST.lon, TEST.lat)
     alone = {("raw", "probability"), ("calibrated", "probability")}
     assert set(found) == alone | {(rule, measure) for rule in RULES for measure in MEASURES}
@@ -54,7 +53,7 @@ def test_every_rule_and_decision_finds_the_town(paper):
 
 def test_the_papers_decision_gives_a_medoid(paper):
     scored = methods.score(paper, TEST.documents)
-    chosen = levels.choices(paper, terms.extract(TEST.documents))["dempster", "probability"]
+    chosen = levels.choices(paper, TEST, BARE)["dempster", "probability"]
     assert np.array_equal(scored.points, stratified.anchors(paper)[chosen.area[:, -1]])
 
 

@@ -7,7 +7,6 @@ from geodb.arrays.kernels import Array
 from geodb.methods.papers import cells, language, postings, stratified
 from geodb.methods.papers.cells import Gridded
 from geodb.methods.papers.language import Smoothing
-from geodb.methods.papers.postings import Bags
 from geodb.methods.papers.stratified import Uncorrected
 from geodb.text.batch import Batch
 from geodb.training.corpus import Corpus
@@ -36,7 +35,8 @@ def derive(model: Model) -> dict[str, Array]:
 
 
 def evidence(model: Model, batch: Batch) -> list[Uncorrected]:
-    return [_evidence(model, bags) for bags in stratified.pieces(model, batch.terms)]
+    pieces = stratified.pieces(model, batch.terms)
+    return [cells.evidence(model, language.rank(model, _finest(model), bags)) for bags in pieces]
 
 
 clues, conclude, recalibrate = postings.clues, stratified.conclude, stratified.recalibrate
@@ -52,7 +52,3 @@ def _tabulate(found: Corpus, leaf: Array, options: Options) -> TermTable:
     if options.terms_per_area:
         counts = language.select(counts, postings.voices_in(leaf, voice, 0), options.terms_per_area)
     return postings.table(found.vocabulary, [counts])
-
-
-def _evidence(model: Model, bags: Bags) -> Uncorrected:
-    return cells.evidence(model, language.rank(model, _finest(model), bags))

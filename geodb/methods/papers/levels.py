@@ -23,7 +23,7 @@ from geodb.methods.papers.language import Ranking, Smoothing
 from geodb.methods.papers.postings import Bags
 from geodb.methods.papers.stratified import Stratified, Uncorrected
 from geodb.text.batch import Batch
-from geodb.text.terms import Terms, extract
+from geodb.text.terms import extract
 from geodb.training.corpus import Corpus, Photos
 from geodb.training.holdout import Fold
 from geodb.training.model import Calibration, Model, Setting
@@ -54,12 +54,10 @@ class Options(Smoothing, Stratified):
         ):
             hint = f"Give 1 to {_MOST_LEVELS} rising numbers of areas, such as [50, 250, 2000]."
             raise InputError(f"Option 'levels' cannot be {levels}.", hint)
-        if self.terms_per_area is not None and len(self.terms_per_area) not in (
-            1,
-            len(levels or [0]),
-        ):
+        terms = self.terms_per_area
+        if terms is not None and len(terms) not in (1, len(levels or [0])):
             hint = "Give one number for all levels, or one for each number in 'levels'."
-            raise InputError(f"Option 'terms_per_area' cannot be {self.terms_per_area}.", hint)
+            raise InputError(f"Option 'terms_per_area' cannot be {terms}.", hint)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -117,13 +115,13 @@ def evidence(model: Model, batch: Batch) -> list[Uncorrected]:
 clues, conclude, recalibrate = postings.clues, stratified.conclude, stratified.recalibrate
 
 
-def choices(model: Model, terms: Terms) -> dict[tuple[str, str], Choice]:
+def choices(model: Model, photos: Photos, setting: Setting) -> dict[tuple[str, str], Choice]:
     """The rows of the paper's tables 4 to 13, by rule and decision, before any correction.
 
     The language models alone are ("raw", "probability") and ("calibrated", "probability").
     Levels run from coarse to fine. `stratified.anchors` has each area's medoid.
     """
-    parts = [_choices(model, bags) for bags in stratified.pieces(model, terms)]
+    parts = [_choices(model, bags) for bags in _pieces(model, photos, setting)]
     return {
         key: Choice(*map(np.concatenate, zip(*(part[key] for part in parts), strict=True)))
         for key in parts[0]
