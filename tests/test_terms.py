@@ -121,3 +121,8 @@ def test_any_field_comes_back_from_its_document():
         document = fields.document(**given | {name: [given[name]] for name in fields.LISTS})
         for name, text in given.items():
             assert fields.value(document, name) == text.replace("\x1d", " ").replace("\x1e", " ")
+
+
+def test_a_persons_name_does_not_join_the_title_to_the_caption():
+    document = fields.document([], "With Ann", "Arbor in May", people=["Ann Arbor"])
+    assert fields.text_of(document).split(fields.NEXT_FIELD) == ["", "With ", "Arbor in May"]

@@ -15,6 +15,8 @@ LISTS = ("tags", "people")
 
 # These stand between the items of a list, between fields, and after the text.
 NEXT_ITEM, NEXT_FIELD, END_OF_TEXT = "\x1f", "\x1e", "\x1d"
+# Regular expressions take those for white space, but no name runs on into the next field.
+_SPACE = rf"[^\S{NEXT_FIELD}]+"
 
 
 def document(
@@ -41,7 +43,7 @@ def text_of(document: str) -> str:
     if not (people := others.partition(NEXT_FIELD)[0]):
         return text
     names = [name.split() for name in people.split(NEXT_ITEM) if name.strip()]
-    spellings = [r"\s+".join(map(re.escape, name[:n])) for n in (None, 1) for name in names]
+    spellings = [_SPACE.join(map(re.escape, name[:n])) for n in (None, 1) for name in names]
     tags, _, sentences = text.partition(NEXT_FIELD)
     return tags + NEXT_FIELD + re.sub(rf"(?i)(?<!\w)(?:{'|'.join(spellings)})(?!\w)", "", sentences)
 
