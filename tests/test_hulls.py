@@ -6,6 +6,8 @@ from geodb.arrays.kernels import quick_exp, quick_log
 from geodb.geometry import encoding, hulls, sphere
 from tests.helpers import random_shapes
 
+EARTH_KM2 = 4 * np.pi * (sphere.RADIUS_M / 1000) ** 2
+
 
 def test_footprints_are_valid_and_hold_their_margins_anywhere_on_earth():
     random = np.random.default_rng(0)
@@ -35,7 +37,7 @@ def test_covering_agrees_with_geos():
 
 def test_surfaces():
     one = np.array([0]), np.array([1])
-    assert hulls.around([5], [60], *one, [3e7])["km2"] == pytest.approx(sphere.SURFACE_KM2)
+    assert hulls.around([5], [60], *one, [3e7])["km2"] == pytest.approx(EARTH_KM2)
     octagon = 8 * np.tan(np.pi / 8) * 10**2
     assert hulls.around([180], [0], *one, [1e4])["km2"] == pytest.approx(octagon, rel=0.01)
 

@@ -114,9 +114,8 @@ def _kinds(hierarchy: Hierarchy, area: Array) -> Array:
 
 def _reached(outcome: Outcome, path: Array) -> Array:
     """The deepest level whose area on each photo's path has the photo in its footprint."""
-    x, y = outcome.lon[:, None, None], outcome.lat[:, None, None]
-    reach = (x * hulls.DX + y * hulls.DY) * hulls.UNITS_PER_DEGREE
-    covered = (reach <= outcome.hierarchy.shapes["hulls"][path]).all(axis=-1).any(axis=-1)
+    lon, lat = np.tile(outcome.lon, len(path)), np.tile(outcome.lat, len(path))
+    covered = hulls.covering(outcome.hierarchy.shapes, path.ravel(), lon, lat).reshape(path.shape)
     return np.logical_and.accumulate(covered[1:]).sum(axis=0)
 
 

@@ -15,10 +15,11 @@ CONFIDENCES = (0.5, 0.75, 0.9, 0.95)
 MOST_PARTS = 6
 
 
-def nested(masses: Masses, shapes: Array, enough: Array) -> tuple[Array, Array]:
-    """Each photo's regions as TWKB laid end to end, and their offsets."""
+def nested(masses: Masses, shapes: Array, enough: Array, km2: Array | None = None) -> tuple:
+    """Each photo's regions as TWKB laid end to end, and their offsets. `km2` gets their areas."""
     room = masses.size * len(enough) * (3 + MOST_PARTS * encoding.TWKB_BYTES_PER_HULL)
-    return _nested(masses.starts, masses.mass, shapes, enough, np.empty(room, np.uint8))
+    km2 = np.zeros(0) if km2 is None else km2
+    return _nested(masses.starts, masses.mass, shapes, enough, np.empty(room, np.uint8), km2)
 
 
 def mass_before_truth(masses: Masses, shapes: Array, lon: Array, lat: Array) -> Array:
@@ -27,7 +28,9 @@ def mass_before_truth(masses: Masses, shapes: Array, lon: Array, lat: Array) -> 
 
 
 @kernel
-def _nested(starts: Array, mass: Array, shapes: Array, enough: Array, out: Array) -> tuple:
+def _nested(
+    starts: Array, mass: Array, shapes: Array, enough: Array, out: Array, km2: Array
+) -> tuple:
     bounds = np.zeros((len(starts) - 1) * len(enough) + 1, np.int64)
     parts, order, key = _scratch(starts)
     region = 0
@@ -41,6 +44,8 @@ def _nested(starts: Array, mass: Array, shapes: Array, enough: Array, out: Array
                 held += mass[first + order[taken]]
                 taken += 1
             bounds[region + 1] = encoding.write_twkb(parts, count, out, bounds[region])
+            for part in range(count if len(km2) else 0):
+                km2[region] += hulls.km2(parts[part])
             region += 1
     return out[: bounds[-1]], bounds
 

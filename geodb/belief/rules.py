@@ -63,14 +63,9 @@ def choose(hierarchy: Hierarchy, combined: Combined) -> tuple[Array, Array]:
     """Equations 16 to 18: the best area and its measure, as `[photo, level, measure]`."""
     shape = len(combined.starts) - 1, hierarchy.level.max() + 1, 3
     area, value = np.zeros(shape, np.int32), np.full(shape, -1.0)
-    tree = hierarchy.parent, hierarchy.last, _leaves(hierarchy)
+    tree = hierarchy.parent, hierarchy.last, hierarchy.subtree_sums(hierarchy.is_leaf)
     _choose(tree, hierarchy.level, combined, area, value)
     return area[:, COARSEST:], value[:, COARSEST:]
-
-
-def _leaves(hierarchy: Hierarchy) -> Array:
-    before = offsets(hierarchy.is_leaf)
-    return before[hierarchy.last + 1] - before[:-1]
 
 
 @kernel

@@ -8,13 +8,11 @@ import shapely
 from scipy import sparse
 
 from geodb import methods
-from geodb.arrays.kernels import Array, inline, kernel
-from geodb.belief import estimates
-from geodb.belief.regions import CONFIDENCES
+from geodb.arrays.kernels import Array
+from geodb.belief import estimates, regions
 from geodb.evaluation import beliefs
 from geodb.gazetteer.toponyms import Toponyms
 from geodb.geometry import sphere
-from geodb.geometry.hulls import UNITS_PER_DEGREE
 from geodb.hierarchy.grid import Grid
 from geodb.training.corpus import Photos
 from geodb.training.model import Model
@@ -100,36 +98,9 @@ def _outcomes(
     scored: estimates.Scored, found: beliefs.Sampled, enough: Array, test: Photos
 ) -> Outcomes:
     stored = estimates.summarise(scored, enough)
-    covered = np.zeros((test.size, len(CONFIDENCES)), bool)
+    covered = np.zeros((test.size, len(regions.CONFIDENCES)), bool)
     covered[stored.placed] = estimates.shortfalls(scored, test.lon, test.lat)[:, :1] <= enough[:-1]
-    km2 = _areas_km2(stored.twkb, stored.bounds).reshape(covered.shape)
+    km2 = np.zeros(covered.shape)
+    regions.nested(scored.masses, scored.shapes, enough[:-1], km2.reshape(-1))
     measures = beliefs.in_circles(found, sphere.to_vectors(stored.lon, stored.lat), CIRCLES_M)
     return Outcomes(stored.placed, stored.lon, stored.lat, stored.radius_m, covered, km2, *measures)
-
-
-@inline
-def _varint(twkb: Array, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while True:
-        byte = int(twkb[at])
-        value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
-        if byte < 128:
-            return (value >> 1) ^ -(value & 1), at
-
-
-@kernel
-def _areas_km2(twkb: Array, bounds: Array) -> Array:
-    """The area on the sphere of what `geometry.write_twkb` wrote: the integral of sin(lat) dlon."""
-    km2, unit = np.zeros(len(bounds) - 1), np.pi / 180 / UNITS_PER_DEGREE
-    for region in range(len(km2)):
-        at, y, total = bounds[region] + 3, 0, 0.0
-        for _ in range(twkb[at - 1]):
-            corners, at = twkb[at + 1], at + 2
-            for corner in range(corners):
-                dx, at = _varint(twkb, at)
-                dy, at = _varint(twkb, at)
-                if corner:
-                    total += dx * np.sin((y + dy / 2) * unit) * np.sinc(dy * unit / (2 * np.pi))
-                y += dy
-        km2[region] = abs(total) * unit * (sphere.RADIUS_M / 1000) ** 2
-    return km2

@@ -87,15 +87,8 @@ def around(lon: Array, lat: Array, begin: Array, end: Array, margin_m: Array) ->
     `centre` and `scatter` are left for the caller, who knows where the photos fall.
     """
     shapes = np.zeros(len(begin), SHAPE)
-    floats, integers = np.ascontiguousarray, np.asarray
-    _around(
-        floats(lon, float),
-        floats(lat, float),
-        integers(begin, np.int64),
-        integers(end, np.int64),
-        floats(margin_m, float),
-        shapes,
-    )
+    lon, lat, margin_m = (np.ascontiguousarray(one, float) for one in (lon, lat, margin_m))
+    _around(lon, lat, np.asarray(begin, np.int64), np.asarray(end, np.int64), margin_m, shapes)
     return shapes
 
 
@@ -124,7 +117,7 @@ def _outline(reach: Array, margin_m: float, shape: Record) -> None:
     hulls = shape["hulls"]
     _widen(reach, margin_m)
     _wrap(reach, hulls)
-    shape["km2"] = _km2(hulls[0]) + _km2(hulls[1])
+    shape["km2"] = km2(hulls[0]) + km2(hulls[1])
 
 
 @inline
@@ -180,7 +173,8 @@ def _tighten(hull: Array) -> None:
 
 
 @inline
-def _km2(hull: Array) -> float:
+def km2(hull: Array) -> float:
+    """The area on the sphere: the integral of sin(lat) dlon round the hull."""
     if hull[EAST] == EMPTY:
         return 0.0
     radians, total = np.pi / _HALF_TURN, 0.0

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike, NDArray
 
 RADIUS_M = 6_371_008.8
 METRES_PER_DEGREE = RADIUS_M * np.pi / 180
-SURFACE_KM2 = 4 * np.pi * (RADIUS_M / 1000) ** 2
 
 Floats = NDArray[np.float64]
 

@@ -34,6 +34,10 @@ class Hierarchy(NamedTuple):
     def is_leaf(self) -> Array:
         return self.last == np.arange(self.size)
 
+    def subtree_sums(self, values: Array) -> Array:
+        before = np.concatenate([[0], np.cumsum(values)])
+        return before[self.last + 1] - before[:-1]
+
 
 class Nesting(NamedTuple):
     """Areas in depth-first order over sorted photos: area a holds photos begin[a]..end[a] - 1.
@@ -143,12 +147,8 @@ def _medians(vectors: Array) -> tuple[Array, Array]:
                 px, py, pz = vectors[i, j, 0], vectors[i, j, 1], vectors[i, j, 2]
                 square = (px - x) ** 2 + (py - y) ** 2 + (pz - z) ** 2
                 factor = 1 / np.sqrt(square + 1e-11)
-                sx, sy, sz, squares = (
-                    sx + factor * px,
-                    sy + factor * py,
-                    sz + factor * pz,
-                    squares + square,
-                )
+                sx, sy, sz = sx + factor * px, sy + factor * py, sz + factor * pz
+                squares += square
             length = max(np.sqrt(sx * sx + sy * sy + sz * sz), 1e-300)
             x, y, z = sx / length, sy / length, sz / length
         centres[i, 0], centres[i, 1], centres[i, 2] = x, y, z

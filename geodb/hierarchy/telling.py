@@ -26,11 +26,11 @@ def best_terms(areas: Hierarchy, starts: Array, area: Array, count: Array, wante
 def expected(areas: Hierarchy, mass: Array) -> Array:
     """The mass in each subtree, once an inner area's is shared among its leaves by their voices."""
     voices = areas.weight.astype(float) * areas.is_leaf
-    below = _subtree_sums(areas, voices)
+    below = areas.subtree_sums(voices)
     rate = np.divide(mass, below, out=np.zeros(areas.size), where=below > 0)
     ended = np.bincount(areas.last + 1, rate, areas.size + 1)[:-1]
     settled = np.maximum(np.cumsum(rate - ended), 0) * voices + mass * (below == 0)
-    return _subtree_sums(areas, settled)
+    return areas.subtree_sums(settled)
 
 
 def zooms(areas: Hierarchy) -> tuple[Array, Array]:
@@ -39,11 +39,6 @@ def zooms(areas: Hierarchy) -> tuple[Array, Array]:
     last = np.floor(np.log2(_EQUATOR_KM * _TILE_SHARE / width_km)).astype(np.int16)
     last[EARTH] = -1
     return last[areas.parent] + 1, np.where(areas.is_leaf, DEEPEST_ZOOM, last)
-
-
-def _subtree_sums(areas: Hierarchy, values: Array) -> Array:
-    before = np.concatenate([[0], np.cumsum(values)])
-    return before[areas.last + 1] - before[:-1]
 
 
 @kernel

@@ -18,7 +18,7 @@ def measures(hierarchy, combined, photo):
     """Belief, plausibility and pignistic probability of every area, as `rules.choose` sees them."""
     rows = slice(*combined.starts[photo : photo + 2])
     table = np.empty((hierarchy.size, rules._COLUMNS))
-    tree = hierarchy.parent, hierarchy.last, rules._leaves(hierarchy)
+    tree = hierarchy.parent, hierarchy.last, hierarchy.subtree_sums(hierarchy.is_leaf)
     rules._measure(*tree, combined.members[rows], combined.mass[rows], table)
     return table[:, :3]
 
