@@ -80,6 +80,8 @@ BEGIN
                array_agg((SELECT mass FROM geodb.photo_mass WHERE photo_id = id AND model_id = model))
                    FILTER (WHERE few)
         FROM old_rows HAVING count(*) > 0;
+    ELSIF TG_OP = 'UPDATE' AND (geodb._is_shard() OR EXISTS (SELECT FROM geodb.selection)) THEN
+        EXECUTE geodb._replaced_photos();
     END IF;
 
     IF model IS NULL THEN

@@ -1,4 +1,4 @@
--- Keeping saved layers and counts true to photos that are deleted, or that change their id.
+-- Keeping saved layers and counts true to photos that are deleted, replaced, or given another id.
 
 -- Take deleted photos off the counts, shared out as geodb.store.estimation.summaries shares them. Counts are
 -- not worth a wait or a failure, so those that another writer holds are left until the next count.
@@ -58,6 +58,28 @@ EXCEPTION WHEN serialization_failure THEN
     NULL;
 END $$;
 
+-- An update that makes a row quite another photo takes it out of the saved layers, as a deletion
+-- does. This is SQL for the trigger that sees the rows. A shard cannot tell which ones are saved.
+CREATE OR REPLACE FUNCTION geodb._replaced_photos()
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT format($replaced$
+        WITH edited AS MATERIALIZED (
+            SELECT id, n.source, o.taken AS was_taken, n.taken,
+                   ARRAY[array_to_string(o.tags, ' '), o.title, o.caption] AS was,
+                   ARRAY[array_to_string(n.tags, ' '), n.title, n.caption] AS words
+            FROM old_rows o JOIN new_rows n USING (id)
+            WHERE (o.tags, o.title, o.caption) IS DISTINCT FROM (n.tags, n.title, n.caption)
+              AND (o.geom::bytea = n.geom::bytea) IS NOT TRUE AND %s
+        ), common AS MATERIALIZED (
+            SELECT source, geodb._common_stems(source) AS stems FROM edited GROUP BY source
+        )
+        INSERT INTO geodb.deletion (photo_ids, points)
+        SELECT array_agg(id), '{}' FROM edited LEFT JOIN common USING (source)
+        WHERE NOT geodb._same_photo(was, was_taken, words, taken, stems) HAVING count(*) > 0
+        $replaced$,
+        CASE WHEN geodb._is_shard() THEN 'true' ELSE 'id IN (SELECT photo_id FROM geodb.selection)' END)
+$$;
+
 -- Photos pass through geodb.deletion since a router's triggers cannot see its shards' old rows.
 CREATE OR REPLACE FUNCTION geodb._drop_from_layers()
 RETURNS trigger LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path FROM CURRENT AS $$
@@ -75,7 +97,7 @@ BEGIN
     FOR gone IN DELETE FROM geodb.deletion RETURNING * LOOP
         DELETE FROM geodb.selection WHERE photo_id IN (SELECT unnest(gone.photo_ids));
         uncounted := uncounted OR gone.points IS NULL OR NOT EXISTS (SELECT FROM geodb.photo);
-        CONTINUE WHEN uncounted;
+        CONTINUE WHEN uncounted OR cardinality(gone.points) = 0;
         PERFORM geodb._uncount(model, array_agg(point) FILTER (WHERE point IS NOT NULL), array_agg(mass))
         FROM unnest(gone.photo_ids, gone.points, gone.masses) photo (id, point, mass),
              (SELECT last_photo_id FROM geodb.density_cell WHERE model_id = model LIMIT 1) counted
@@ -99,8 +121,8 @@ CREATE OR REPLACE PROCEDURE geodb._follow_deletions() LANGUAGE plpgsql SET searc
 DECLARE
     shard name;
 BEGIN
-    -- Triggers fire in the order of their names, and follow_deletes must come first.
-    CREATE OR REPLACE TRIGGER layers_deletes AFTER DELETE OR TRUNCATE ON geodb.photo
+    -- Triggers fire in the order of their names, and follow_deletes and follow_updates must come first.
+    CREATE OR REPLACE TRIGGER layers_deletes AFTER UPDATE OR DELETE OR TRUNCATE ON geodb.photo
         EXECUTE FUNCTION geodb._drop_from_layers();
     CREATE OR REPLACE TRIGGER layers_ids AFTER UPDATE OF id ON geodb.photo FOR EACH ROW
         WHEN (OLD.id <> NEW.id) EXECUTE FUNCTION geodb._renumber_in_layers();

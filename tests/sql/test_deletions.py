@@ -6,6 +6,7 @@ import geodb
 from tests.helpers import add, connect, rows, value
 
 SAVE = "SELECT geodb.save_layer('mine', geodb.place('Manhattan'), 0.5)"
+SAVE_ITALY = "SELECT geodb.save_layer('italy', geodb.place('Italy'), 0.1, 'probability')"
 SAVED = "SELECT photo_id, ref, geom::text FROM geodb.saved_mine ORDER BY 1"
 COUNTS = """
     SELECT coalesce(sum(known), 0), coalesce(sum(expected), 0),
@@ -44,6 +45,22 @@ def test_deleted_photos_leave_the_layers(writer, trained_url):
             add(writer, ["tokyo"], id=next(photo for photo, *_ in saved if photo % 2))
             assert not rows(writer, SAVED)
             assert value(writer, COUNTS) == (0, 0, 0, 0)
+
+
+def test_an_id_reused_for_another_photo_leaves_the_layers(writer, trained_url, tmp_path):
+    def load(*titles):
+        lines = [f"{n},{title}" for n, title in enumerate(titles)]
+        (tmp_path / "walk.csv").write_text("\n".join(["id,title", *lines]))
+        geodb.import_photos(tmp_path / "walk.csv", db=trained_url)
+
+    load("Rome by night", "Venice carnival")
+    writer.execute(f"RESET ROLE; {SAVE_ITALY}; SET ROLE geodb_writer")
+    saved = "SELECT ref FROM geodb.saved_italy WHERE source = 'walk' ORDER BY 1"
+    assert rows(writer, saved) == [("0",), ("1",)]
+    load("Rome at night", "Tokyo tower")
+    assert rows(writer, saved) == [("0",)]
+    writer.execute("UPDATE geodb.photo SET title = 'Oslo' WHERE source = 'walk'")
+    assert not rows(writer, saved)
 
 
 def test_a_layer_follows_a_photo_that_changes_its_id(trained):
