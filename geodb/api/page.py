@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from shapely.geometry import mapping
 
 from geodb.api import locating, results
 from geodb.api.connection import connect
 from geodb.errors import InputError
+from geodb.store import client as sessions
 from geodb.store import state
 from geodb.store.loading.sources import DEMO
 from geodb.store.search import layers, page
@@ -30,8 +30,7 @@ def read_only(db: str | None) -> str:
     """The address of a database with a model, for sessions that cannot write."""
     with connect(db) as client:
         state.require_model(client)
-        options = conninfo_to_dict(client.url).get("options", "")
-        return make_conninfo(client.url, options=f"{options} -c default_transaction_read_only=on")
+        return sessions.read_only(client.url)
 
 
 def arguments(question: Callable[..., Any], body: bytes) -> Answer:

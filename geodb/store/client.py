@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
 
 from geodb.store.session import Columns, Result, Row, Session, Task
@@ -19,6 +20,7 @@ _BATCH_ROWS = 10_000
 _SPARE_CONNECTION_SECONDS = 2
 
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_READ_ONLY = "-c default_transaction_read_only=on"
 _POSTGIS = """
     SELECT pg_backend_pid() AS pid,
            (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis')"""
@@ -32,6 +34,11 @@ _NO_TIME_LIMIT = """
     WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')"""
 
 
+def read_only(url: str) -> str:
+    """The address of the same database, for clients that cannot write."""
+    return make_conninfo(url, options=f"{conninfo_to_dict(url).get('options', '')} {_READ_ONLY}")
+
+
 class Client:
     """One connection in autocommit mode, at READ COMMITTED, with PostGIS alone on its search path.
 
@@ -41,8 +48,12 @@ class Client:
 
     def __init__(self, url: str) -> None:
         self.url = url
+        # A pooler refuses options, so this one is taken out and set like the others.
+        options, reads_only, more = str(conninfo_to_dict(url).get("options", "")).partition(
+            _READ_ONLY
+        )
         self.connection = psycopg.connect(
-            url,
+            make_conninfo(url, options=(options + more).strip()) if reads_only else url,
             autocommit=True,
             row_factory=dict_row,
             cursor_factory=psycopg.RawCursor,
@@ -51,11 +62,15 @@ class Client:
         )
         # Whatever the server's default, training and scoring must see what others commit.
         self.connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        self.connection.read_only = bool(reads_only) or None
+        self._begin = _BEGIN + " READ ONLY" * bool(reads_only)
         self.find_postgis()
         if self.pooled:
             self.connection.prepare_threshold = None
         else:
             self.query("SET default_transaction_isolation = 'read committed'")
+            if reads_only:
+                self.query("SET default_transaction_read_only = on")
 
     def __enter__(self) -> Self:
         return self
@@ -97,7 +112,7 @@ class Client:
         """A transaction that takes one round trip in all."""
         try:
             with self.connection.pipeline():
-                self.connection.execute(_BEGIN)
+                self.connection.execute(self._begin)
                 self.connection.execute(self._set_path)
                 yield
                 self.connection.execute("COMMIT")

@@ -50,6 +50,5 @@ def find(client: Client, chosen: results.Selection) -> tuple[Sequence[Row], Any]
 
 
 def as_wkb(client: Client, geojson: dict) -> bytes:
-    return client.query("SELECT ST_GeomFromGeoJSON($1::text)::bytea AS a", json.dumps(geojson))[0][
-        "a"
-    ]
+    sql = "SELECT ST_GeomFromGeoJSON($1::text)::bytea AS wkb"
+    return client.query(sql, json.dumps(geojson))[0]["wkb"]
