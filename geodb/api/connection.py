@@ -1,7 +1,6 @@
 """One call's connection, with the database's errors and warnings turned into geodb's."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import quote, urlencode
@@ -12,17 +11,14 @@ from psycopg.conninfo import conninfo_to_dict
 from geodb.errors import GeodbError, InputError, NotReadyError, ServerError
 from geodb.install import database
 from geodb.install import embedded as embedded
+from geodb.install.database import is_embedded as is_embedded
+from geodb.install.database import named_url as named_url
 from geodb.store.client import Client
 
 # Few things are said, and each matters, so they are warnings: Python shows those by default.
 say = logging.getLogger("geodb").warning
 
 _BY_CLASS = dict.fromkeys(["21", "22", "23", "54"], InputError) | {"55": NotReadyError}
-
-
-def named_url(db: str | None) -> str | None:
-    """The database that the user chose, or None for the embedded one."""
-    return db or os.environ.get("GEODB_URL") or None
 
 
 @contextmanager
@@ -62,9 +58,14 @@ def _pass_on(notice: psycopg.errors.Diagnostic) -> None:
 
 def address(db: str | None) -> tuple[str, str | None]:
     """The URL of a database that answers, and apart from it the password."""
-    with database.reach(db) if named_url(db) else connect(None) as client:
-        parts = {key: str(value) for key, value in conninfo_to_dict(client.url).items()}
+    with connect(db) if is_embedded(db) else database.reach(db) as client:
+        return without_secrets(client.url)
+
+
+def without_secrets(url: str) -> tuple[str, str | None]:
+    """A URL that may be shown, and the password that it had."""
+    parts = {key: str(value) for key, value in conninfo_to_dict(url).items()}
     secrets = {key: parts.pop(key) for key in list(parts) if "password" in key or "secret" in key}
-    if not secrets and "://" in client.url:
-        return client.url, None
+    if not secrets and "://" in url:
+        return url, None
     return f"postgresql://?{urlencode(parts, quote_via=quote)}", secrets.get("password")

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 import shapely
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from geodb import sample
-from geodb.api.connection import connect, explained, named_url, say
+from geodb.api.connection import connect, explained, is_embedded, say, without_secrets
 from geodb.api.results import find
 from geodb.api.running import run
 from geodb.api.training import Summary
@@ -59,22 +58,16 @@ def demo(*, db: str | None = None, progress: Progress = quiet) -> Demo:
     )
     found = find(manhattan, belief=0.9, estimated_only=True, db=db)
     found = found.with_columns(right=pl.col("ref").is_in(there.implode()))
-    return Demo(summary, found, len(there), db if db == database.DEMO else _without_secrets(db))
+    return Demo(summary, found, len(there), db if db == database.DEMO else without_secrets(db)[0])
 
 
 def _own_database(db: str | None) -> str:
-    named = named_url(db)
-    if not named or named == database.DEMO:
+    if is_embedded(db):
         with (
             explained(),
             Client(embedded.start(lambda to: database.prepare_server(to, say), say)) as own,
         ):
             databases.create_demo(own, database.DEMO)
         return database.DEMO
-    with explained(), database.reach(named) as client:
+    with explained(), database.reach(db) as client:
         return databases.demo_beside(client)
-
-
-def _without_secrets(url: str) -> str:
-    parts = conninfo_to_dict(url).items()
-    return make_conninfo(**{k: str(v) for k, v in parts if not ("password" in k or "secret" in k)})

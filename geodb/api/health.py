@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from geodb.api.connection import explained, named_url, say
+from geodb.api.connection import explained, is_embedded, say
 from geodb.errors import InputError
 from geodb.install import database, embedded
 from geodb.store.client import Client
@@ -20,13 +20,13 @@ def check(*, db: str | None = None) -> list[Finding]:
 
 def upgrade(*, db: str | None = None, progress: Progress = quiet) -> str:
     """Install or upgrade geodb in a database, and return its version."""
-    if not named_url(db):
+    if is_embedded(db):
         embedded.update(say)
     with explained(), database.reach(db, say) as client:
         progress("Upgrading the database", 0, 0)
-        if not named_url(db):
+        if is_embedded(db):
             install.update_postgis(client)
-        _upgrade(client, bool(named_url(db)), progress)
+        _upgrade(client, not is_embedded(db), progress)
         for number, url in shards.addresses(client).items():
             progress(f"Upgrading shard {number}", 0, 0)
             with Shard(number, url) as shard:

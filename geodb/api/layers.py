@@ -5,7 +5,7 @@ from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
 
-from geodb.api.connection import connect, named_url
+from geodb.api.connection import connect, is_embedded
 from geodb.api.training import recount_layers
 from geodb.errors import InputError
 from geodb.formats.write.atomic import replacing
@@ -59,7 +59,7 @@ def desktop_address(*, db: str | None = None) -> dict[str, str]:
     with connect(db) as client:
         given = conninfo_to_dict(client.url)
         address = {key: str(given[key]) for key in _ADDRESS if key in given}
-        if not named_url(db):
+        if is_embedded(db):
             address["user"] = layers.desktop_role(client)
         return address
 

@@ -69,9 +69,8 @@ def psql(context: typer.Context, db: Db = None) -> None:
     from geodb.api import connection
 
     address, password = connection.address(db)
-    program = (connection.named_url(db) and shutil.which("psql")) or str(
-        connection.embedded.program("psql")
-    )
+    own = None if connection.is_embedded(db) else shutil.which("psql")
+    program = own or str(connection.embedded.program("psql"))
     # Anyone can read a process's arguments, but not its environment.
     environment = dict(os.environ) | ({"PGPASSWORD": password} if password else {})
     os.execve(program, [program, "--dbname", address, *context.args], environment)

@@ -22,9 +22,18 @@ def silent(message: str) -> None:
     """The messages of a caller that wants none."""
 
 
+def named_url(db: str | None) -> str | None:
+    """The database that the user chose, or None for the embedded one."""
+    return db or os.environ.get("GEODB_URL") or None
+
+
+def is_embedded(db: str | None) -> bool:
+    return named_url(db) in (None, DEMO)
+
+
 def reach(url: str | None = None, say: Say = silent) -> Client:
     """Connect to `url`, or GEODB_URL, or else the embedded server, whatever its schema's state."""
-    url = url or os.environ.get("GEODB_URL")
+    url = named_url(url)
     hint = "Run geodb demo first." if url == DEMO else "Check the URL."
     if not url or url == DEMO:
         own = embedded.start(lambda to: prepare_server(to, say), say)
@@ -49,7 +58,7 @@ def open_client(url: str | None = None, *, create: bool = False, say: Say = sile
         found, wanted = install.installed_version(client), extension.version()
         if found == wanted:
             return client
-        if (url or os.environ.get("GEODB_URL") or None) in (None, DEMO):
+        if is_embedded(url):
             install.update_postgis(client)
         elif not (create and found is None):
             has = f"geodb {found}, but this is {wanted}" if found else "no geodb"
@@ -67,6 +76,8 @@ def prepare_server(folder: Path, say: Say = silent) -> None:
     from geodb.arrays import cache
     from geodb.gazetteer import installed
 
+    if extension.version() != extension.version_on_disk():  # Later commands would use the mix.
+        raise NotReadyError("geodb was replaced while this program ran.", "Start it again.")
     extension.write_files(folder / "extension")
     if not installed.digest(cache.client_folder()):
         say("Compiling the gazetteer of world place names. This happens once.")

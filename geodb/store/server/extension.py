@@ -28,13 +28,15 @@ encoding = 'UTF8'
 """
 
 
-@functools.cache
-def version() -> str:
+def version_on_disk() -> str:
     """Changes with any routine or migration, so a client can tell that a database is behind."""
     digest = hashlib.sha256(repr((fields.INPUTS, fields.FIELDS)).encode())
     for path in sorted(resources.SQL.rglob("*.sql")) + sorted(resources.MIGRATIONS.rglob("*.sql")):
         digest.update(path.read_bytes())
     return f"{resources.VERSION}+{digest.hexdigest()[:8]}"
+
+
+version = functools.cache(version_on_disk)
 
 
 def _alembic_config(output: io.StringIO | None = None) -> "Config":
