@@ -1,7 +1,7 @@
 -- Logical replication finds a row by its key.
 ALTER TABLE geodb.calibration ADD PRIMARY KEY (model_id, level, area_id, score, probability);
 DROP INDEX geodb.calibration_model;
-ALTER TABLE geodb.word ALTER term TYPE text COLLATE "C", ADD PRIMARY KEY (term);
+ALTER TABLE geodb.word ADD PRIMARY KEY (term);
 
 CREATE TABLE geodb.layer (name text COLLATE "C" PRIMARY KEY);
 COMMENT ON TABLE geodb.layer IS 'The saved layers. Each has the view geodb.saved_NAME.';
