@@ -64,21 +64,23 @@ _INSERT = f"""
     WHERE NOT EXISTS (SELECT FROM geodb.photo p WHERE p.ref = s.ref AND p.source = $1)
     ORDER BY file, line"""
 # In a copy of a file, at least half of the shared ids are the same photos. Text that several rows
-# have shows nothing, so there the other values must. If no row tells, the ids must all be shared.
+# have shows nothing, so there the other values must. If no row tells, most must at least be
+# numbered alike, or the ids all be shared.
 _RESEMBLES = f"""
     WITH counted AS (
         SELECT *, count(*) OVER (PARTITION BY words) = 1
                   AND (tags <> '{{}}' OR title <> '' OR caption <> '') AS own_text,
                count(*) OVER (PARTITION BY words, owner, taken, url, imported_geom) = 1
                   AS own_values
-        FROM (SELECT *, md5(ROW(tags, title, caption)::text) AS words FROM staged) hashed
+        FROM (SELECT *, {staging.WORDS} AS words FROM staged) hashed
     )
     SELECT coalesce(
         avg(CASE WHEN (p.tags, p.title, p.caption)
                       IS DISTINCT FROM ({merged("tags", "title", "caption")}) THEN 0
                  WHEN differences > own_text::integer THEN 0
                  WHEN own_text OR own_values AND agreements > 0 THEN 1 END) >= 0.5,
-        count(*) = (SELECT count(*) FROM staged)
+        count(DISTINCT (s.tags, s.title, s.caption)) > greatest(1, count(*) / 2)
+        OR count(*) = (SELECT count(*) FROM staged)
         AND count(*) = (SELECT count(*) FROM geodb.photo WHERE source = $1::text)) AS so
     FROM counted s JOIN geodb.photo p USING (ref), LATERAL (
         SELECT count(*) FILTER (WHERE same) AS agreements,

@@ -9,7 +9,7 @@ import logging
 from geodb.store import state
 from geodb.store.client import Client
 from geodb.store.loading.sources import Origin
-from geodb.store.loading.staging import BY_HAND, gives
+from geodb.store.loading.staging import BY_HAND, WORDS, gives
 
 _FIELDS = ("owner", "tags", "title", "caption", "url", "taken")
 _FEWEST_TELLING = 3
@@ -21,8 +21,7 @@ _CANDIDATES = f"""
     SELECT stored, n, ref, {", ".join(_FIELDS)}, abs(ST_X(geom)) || ' ' || abs(ST_Y(geom)) AS place,
            CASE WHEN ref ~ '^(\\d+[.,]0|\\d{{1,3}}([,\\u00a0\\u202f]\\d{{3}})+)$'
                 THEN regexp_replace(ref, '[.,]0$|\\D', '', 'g') ELSE ref END AS number,
-           count(*) OVER (PARTITION BY stored, hashtext(ROW(tags, title, caption)::text)) = 1
-           AS telling
+           count(*) OVER (PARTITION BY stored, {WORDS}) = 1 AS telling
     FROM (SELECT true AS stored, id AS n, ref, {", ".join(_FIELDS)},
                  CASE WHEN NOT accepted THEN geom END AS geom
           FROM geodb.photo WHERE source = $1::text AND imported_geom = '' AND ref IS NOT NULL

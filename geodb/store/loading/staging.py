@@ -15,6 +15,8 @@ CREATE = f"""
            0::float8 AS estimate_lon, 0::float8 AS estimate_lat
     FROM geodb.photo WITH NO DATA"""
 BY_HAND = "geodb._by_hand(p.geom, p.accepted, p.imported_geom)"
+# What a row's text says. Cameras and scanners number their files alike, so digits tell nothing.
+WORDS = "md5(translate(ROW(tags, title, caption)::text, '0123456789', ''))"
 
 
 def fields(columns: Collection[str]) -> int:

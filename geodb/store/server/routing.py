@@ -27,13 +27,9 @@ _OF_THE_USER = ("user", "password", "sslpassword")
 _CONNECT_SECONDS = "10"
 
 _FACTS = """
-    SELECT geodb._identity() AS identity,
-           (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis')
-           AS "PostGIS schema", pg_encoding_to_char(encoding) AS encoding,
-           geodb._is_router() AS router,
-           geodb._is_shard() AS shard,
-           has_table_privilege(to_regrole('geodb_writer'), 'geodb.photo', 'INSERT') AS roles
-    FROM pg_database d WHERE datname = current_database()"""
+    SELECT geodb._identity() AS identity, geodb._is_router() AS router, geodb._is_shard() AS shard,
+           current_schema AS "PostGIS schema", current_setting('server_encoding') AS encoding,
+           has_table_privilege(to_regrole('geodb_writer'), 'geodb.photo', 'INSERT') AS roles"""
 _PASS = """
     SELECT setval(name, greatest(nextval(name), $2::bigint))
     FROM pg_get_serial_sequence($1::text, 'id') name"""
