@@ -53,8 +53,8 @@ _STORED = """
                     array_agg(ST_Area(ST_Transform(ST_Segmentize(geom, 1), 6933)) / 1e6
                               ORDER BY confidence) AS km2
              FROM geodb.photo_region WHERE photo_id = e.photo_id) r,
-    LATERAL (SELECT array_agg(belief ORDER BY metres) AS belief,
-                    array_agg(probability ORDER BY metres) AS probability
+    LATERAL (SELECT array_agg(coalesce(belief, 0) ORDER BY metres) AS belief,
+                    array_agg(coalesce(probability, 0) ORDER BY metres) AS probability
              FROM unnest($2::float8[]) metres LEFT JOIN LATERAL (
                  SELECT geodb.belief(e.photo_id, circle), geodb.probability(e.photo_id, circle)
                  FROM geodb.circle(e.geom, metres) circle WHERE $3::boolean OFFSET 0) m ON true) c
