@@ -12,7 +12,7 @@ import shapely
 from geodb.api import warming
 from geodb.api.connection import connect, say
 from geodb.api.origins import label
-from geodb.api.outputs import refuse_overwriting
+from geodb.api.outputs import refuse_inputs, refuse_overwriting
 from geodb.errors import InputError
 from geodb.evaluation import cells as error_cells
 from geodb.evaluation import comparison, frames, runs, splits
@@ -115,8 +115,7 @@ def _check_outputs(
     for path in (Path(given).resolve() for given in (report, cells) if given):
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise InputError(f"Cannot write {path}.", "Name a file in a folder that you can write.")
-        if isinstance(test, str | os.PathLike) and path == Path(test).resolve():
-            raise InputError(f"That would overwrite {label(test)}.", "Name another file.")
+        refuse_inputs(path, [test])
 
 
 def _read(test: Any, layout: Layout) -> Photos:

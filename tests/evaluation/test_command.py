@@ -133,6 +133,7 @@ def test_without_located_photos_it_says_what_to_do(empty_url):
 )
 def test_slips_are_caught_before_the_database_is_reached(given, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.gpkg").touch()
     with pytest.raises(InputError, match=message):
         geodb.evaluate(**given, db="not a URL")
 

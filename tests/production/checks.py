@@ -34,14 +34,15 @@ class Nearly:
         return all(map(self._agree, self.expected, found)) and len(found) == len(self.expected)
 
     def _agree(self, expected, found):
-        expected, found = ({_key(row): row for row in some} for some in (expected, found))
+        expected, found = (dict(map(_key_and_numbers, some)) for some in (expected, found))
         close = {"rel": self.tolerance, "abs": self.tolerance}
         same = sum(found.get(key) == pytest.approx(row, **close) for key, row in expected.items())
         return same >= self.share * len(expected.keys() | found.keys())
 
 
-def _key(row):
-    return tuple(value for value in row if not isinstance(value, float))
+def _key_and_numbers(row):
+    numbers = [value for value in row if isinstance(value, float)]
+    return tuple(value for value in row if not isinstance(value, float)), numbers
 
 
 def answers(url, queries=(*STORED, LOCATE)):

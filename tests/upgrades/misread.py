@@ -35,6 +35,11 @@ accepted,Fjord,norway,,,,
 ann,Main street,\"\"\"Paris, Texas\"\",usa\",,,,
 ann,Same as ever,oslo,59.9,N,10.7,E
 """,
+    "dated.csv": """owner,title,date
+accepted,Pier,9999
+ann,Quay,2020-02-13 17:05:09 Europe/Paris
+ann,Dock,2019-05-01
+""",
     "exported.csv": """photo_id,ref,owner,title,tags,radius_m,model,method
 1,'-1,accepted,'-Bergen,'=x,,,
 """,

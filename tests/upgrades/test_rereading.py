@@ -46,6 +46,7 @@ RIGHT = {
         ("c", "Tromso", [], EDITED),
     ],
     "clips": [("v.mp4", "Ferry", [], ACCEPTED)],
+    "dated.csv": [(None, "Pier", [], ACCEPTED), (None, "Dock", [], None), (None, "Quay", [], None)],
     "exported.csv": [("-1", "-Bergen", ["=x"], ACCEPTED)],
     "instagram_posts_1.json": [
         ("0.jpg", "Zürich im Regen", [], None),

@@ -191,5 +191,6 @@ def _pair_up(client: Client, source: str) -> dict[str, int]:
 def _loosely(name: str, dropped: str = _PUNCTUATION) -> str:
     """SQL for what is left of a value whichever way it was read."""
     if name == "taken":  # A workbook's two calendars are 1,462 days apart.
-        return "(taken::date - date '0001-01-01') % 1462 || ' ' || taken::time"
+        day = "(taken::date - date '0001-01-01') % 1462 || ' ' || taken::time"
+        return f"CASE WHEN extract(year FROM taken) NOT IN (1, 9999) THEN {day} END"
     return f"lower(regexp_replace({name}::text, '{dropped}+', '', 'g'))"

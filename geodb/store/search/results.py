@@ -76,12 +76,6 @@ def for_sidecars(client: Client, selection: Selection) -> Iterator[pl.DataFrame]
     return _batches(client, selection, _FOR_SIDECARS)
 
 
-def imported_files(client: Client) -> list[str]:
-    """Where photos and places came from."""
-    found = client.query("SELECT origin FROM geodb.source WHERE origin IS NOT NULL")
-    return [row["origin"] for row in found]
-
-
 def _batches(client: Client, selection: Selection, names: Sequence[str]) -> Iterator[pl.DataFrame]:
     columns = {name: _COLUMNS[name] for name in names}
     listed = ", ".join(f'{sql} AS "{name}"' for name, (sql, _) in columns.items())
