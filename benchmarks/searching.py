@@ -33,6 +33,7 @@ def measure(client: Client) -> None:
     _row_by_row(client)
 
     with client.connection.transaction(force_rollback=True):
+        client.query("ALTER EXTENSION geodb DROP FUNCTION geodb._document")  # The script drops it.
         client.connection.execute(extension.script(python=False))
         took, note = _find(client, REGIONS["Manhattan"], repeats=3)
         report("Belief ≥ 0.9 in Manhattan without PL/Python", took, baselines["Manhattan"], note)
