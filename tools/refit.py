@@ -1,6 +1,6 @@
 """Refit the parameters that the method `tree` ships with: python tools/refit.py FOLDER
 
-FOLDER holds NAME.train.csv.gz for the five public sets of docs/accuracy.md. No test file is read.
+FOLDER holds NAME.train.csv.gz for the first five sets of docs/accuracy.md. No test file is read.
 The networks learn from collections of several sizes, from none, and from the wrong one.
 """
 
