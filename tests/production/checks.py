@@ -47,6 +47,8 @@ def _key_and_numbers(row):
 
 def answers(url, queries=(*STORED, LOCATE)):
     with connect(url) as db:
+        db.execute("""SELECT set_config('search_path', extnamespace::regnamespace::text, false)
+                      FROM pg_extension WHERE extname = 'postgis'""")
         found = [sorted(rows(db, query), key=repr) for query in queries]
     assert all(found)
     return found

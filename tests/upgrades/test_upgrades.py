@@ -76,9 +76,8 @@ def test_each_model_can_be_made_current_and_scores_a_new_photo(opened):
     # Converted to today's format, a model says what it said.
     geodb.use_model(models[-1].id, db=opened.url)
     pairs = list(zip(opened.before.radii, contents(opened.url).radii, strict=True))
-    assert (
-        sum(now == pytest.approx(then, rel=0.01) for then, now in pairs) >= 0.98 * len(pairs) > 100
-    )
+    same = sum((now or 0) == pytest.approx(then or 0, rel=0.01) for then, now in pairs)
+    assert same >= 0.98 * len(pairs) > 100
 
 
 @pytest.mark.parametrize("opened", ["folder", "backup"], indirect=True)

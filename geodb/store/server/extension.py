@@ -36,7 +36,9 @@ def version_on_disk() -> str:
     return f"{resources.VERSION}+{digest.hexdigest()[:8]}"
 
 
-version = functools.cache(version_on_disk)
+@functools.cache
+def version() -> str:
+    return version_on_disk()
 
 
 def _alembic_config(output: io.StringIO | None = None) -> "Config":
