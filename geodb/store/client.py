@@ -109,13 +109,15 @@ class Client:
 
     @contextmanager
     def _pipelined(self) -> Iterator[None]:
-        """A transaction that takes one round trip in all."""
+        """A transaction whose statements are sent together."""
         try:
-            with self.connection.pipeline():
+            with self.connection.pipeline() as pipeline:
                 self.connection.execute(self._begin)
                 self.connection.execute(self._set_path)
                 yield
                 self.connection.execute("COMMIT")
+                # Else psycopg ends with a Flush, which if late ties up a session of the pool.
+                pipeline.sync()
         except BaseException:
             with suppress(psycopg.Error):
                 self.connection.rollback()
