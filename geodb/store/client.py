@@ -109,15 +109,14 @@ class Client:
 
     @contextmanager
     def _pipelined(self) -> Iterator[None]:
-        """A transaction whose statements are sent together."""
+        """A transaction that takes two round trips in all."""
         try:
-            with self.connection.pipeline() as pipeline:
+            with self.connection.pipeline():
                 self.connection.execute(self._begin)
                 self.connection.execute(self._set_path)
                 yield
-                self.connection.execute("COMMIT")
-                # Else psycopg ends with a Flush, which if late ties up a session of the pool.
-                pipeline.sync()
+            # A pipeline ends with a Flush. After a commit, that could tie up a pool's session.
+            self.connection.execute("COMMIT")
         except BaseException:
             with suppress(psycopg.Error):
                 self.connection.rollback()

@@ -78,6 +78,18 @@ def sessions(url, size):
         return {value(db, "SELECT pg_backend_pid()"): rows(db, LEFT_BEHIND) for db in every}
 
 
+def test_a_client_that_is_slow_to_read_its_answer_frees_the_session(debian, monkeypatch):
+    fetch = psycopg.Pipeline._fetch_gen
+    monkeypatch.setattr(
+        psycopg.Pipeline, "_fetch_gen", lambda *a, **named: time.sleep(0.2) or fetch(*a, **named)
+    )
+    with pooled(debian, debian.create(), 1) as url:
+        clean = sessions(url, 1)
+        with Client(url) as client:
+            client.query("SELECT pg_sleep(0.05)")
+        assert sessions(url, 1) == clean
+
+
 @pytest.mark.parametrize("size", [1, 2])
 def test_commands_work_and_leave_nothing_behind(debian, size, cli, monkeypatch):
     monkeypatch.setattr(scoring, "CHUNK", 50)  # More tasks at once than the pool has sessions.
